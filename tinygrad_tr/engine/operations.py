@@ -1,0 +1,224 @@
+"""The table of operations: a name, a NumPy function and one derivative rule per input.
+
+A rule is `rule(g, out, *inputs)`. From the gradient `g` of the result `out`, it gives that input's
+share. Rules use only NumPy and this table, so they run on arrays and on Values alike.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # a number, an ndarray or a Value
+Rule: TypeAlias = Callable[..., Array]
+
+OPERATIONS: dict[str, "Operation"] = {}
+NUMPY: dict[Callable[..., Any], Callable[..., Array]] = {}  # NumPy's function -> ours
+
+
+class Operation:
+    """One differentiable step. Arguments beyond the rules are settings, such as axes."""
+
+    def __init__(
+        self, name: str, forward: Callable[..., Array], *rules: Rule | None, masked: bool = False
+    ) -> None:
+        self.name = name
+        self.forward = forward
+        self.rules = rules
+        self.masked = masked  # a rule could turn a zero gradient into NaN, as in 0 * inf
+
+    def __call__(self, *arguments: Any) -> Array:
+        for argument in arguments:
+            if hasattr(argument, "_apply"):
+                return argument._apply(self, *arguments)
+        return self.forward(*arguments)
+
+    def __repr__(self) -> str:
+        return f"<operation {self.name}>"
+
+
+def define(
+    name: str, forward: Callable[..., Array], *rules: Rule | None, masked: bool = False
+) -> Operation:
+    """Enter an operation in the table, and under the NumPy ufunc of that name if there is one."""
+    operation = OPERATIONS[name] = Operation(name, forward, *rules, masked=masked)
+    if isinstance(ufunc := getattr(np, name, None), np.ufunc):
+        NUMPY[ufunc] = operation
+    return operation
+
+
+def elementwise(name: str, forward: Callable[..., Array], *rules: Rule) -> Operation:
+    """Define an operation whose rules multiply the gradient by a local derivative."""
+    return define(name, forward, *rules, masked=True)
+
+
+@np.errstate(over="ignore")  # exp(1000) is inf, and 1 / inf is the right answer
+def _sigmoid(x: Array) -> Array:
+    return 1 / (1 + np.exp(-x))
+
+
+def _power_base(g: Array, out: Array, a: Array, b: Array) -> Array:
+    # a**0 is constant, so its slope at 0 must not become 0 * 0**-1.
+    if isinstance(b, int | float):
+        return g * b * (a if b == 2 else a ** (b - 1 if b else 0))
+    return g * b * a ** (b - 1 + ((a == 0) & (b == 0)))
+
+
+def _if_above(g: Array, a: Array, b: Array) -> Array:
+    return np.where(a > b, g, np.where(a == b, g / 2, 0))
+
+
+# Python's operators are several times faster than ufuncs on NumPy's scalars.
+add = define("add", operator.add, lambda g, out, a, b: g, lambda g, out, a, b: g)
+subtract = define("subtract", operator.sub, lambda g, out, a, b: g, lambda g, out, a, b: -g)
+negative = define("negative", operator.neg, lambda g, out, x: -g)
+multiply = elementwise(
+    "multiply", operator.mul, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a
+)
+divide = elementwise(
+    "divide", operator.truediv, lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b
+)
+power = elementwise(
+    "power", operator.pow, _power_base, lambda g, out, a, b: g * out * np.log(a + (a == 0))
+)
+sqrt = elementwise("sqrt", np.sqrt, lambda g, out, x: g / (2 * out))
+exp = elementwise("exp", np.exp, lambda g, out, x: g * out)
+expm1 = elementwise("expm1", np.expm1, lambda g, out, x: g * np.exp(x))
+log = elementwise("log", np.log, lambda g, out, x: g / x)
+log2 = elementwise("log2", np.log2, lambda g, out, x: g / (x * math.log(2)))
+log1p = elementwise("log1p", np.log1p, lambda g, out, x: g / (1 + x))
+sin = elementwise("sin", np.sin, lambda g, out, x: g * np.cos(x))
+cos = elementwise("cos", np.cos, lambda g, out, x: -g * np.sin(x))
+tan = elementwise("tan", np.tan, lambda g, out, x: g * (1 + out * out))
+arctan = elementwise("arctan", np.arctan, lambda g, out, x: g / (1 + x * x))
+tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
+sigmoid = elementwise("sigmoid", _sigmoid, lambda g, out, x: g * (out * (1 - out)))
+absolute = elementwise("absolute", operator.abs, lambda g, out, x: g * np.sign(x))
+logaddexp = elementwise(
+    "logaddexp",
+    np.logaddexp,
+    lambda g, out, a, b: g * sigmoid(a - b),
+    lambda g, out, a, b: g * sigmoid(b - a),
+)
+
+# These choose rather than multiply, so what was not chosen gets exactly zero.
+relu = define("relu", lambda x: np.maximum(x, 0), lambda g, out, x: np.where(out > 0, g, 0))
+maximum = define(
+    "maximum",
+    np.maximum,
+    lambda g, out, a, b: _if_above(g, a, b),
+    lambda g, out, a, b: _if_above(g, b, a),
+)
+minimum = define(
+    "minimum",
+    np.minimum,
+    lambda g, out, a, b: _if_above(g, b, a),
+    lambda g, out, a, b: _if_above(g, a, b),
+)
+where = NUMPY[np.where] = define(
+    "where",
+    np.where,
+    None,
+    lambda g, out, condition, a, b: np.where(condition, g, 0),
+    lambda g, out, condition, a, b: np.where(condition, 0, g),
+)
+sign = define("sign", np.sign, None)
+identity = define("identity", lambda x: x, lambda g, out, x: g)
+astype = define("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g)
+
+# With no rules, a result needs no gradient.
+detach = define("detach", lambda x: x)
+less = define("less", operator.lt)
+less_equal = define("less_equal", operator.le)
+greater = define("greater", operator.gt)
+greater_equal = define("greater_equal", operator.ge)
+equal = define("equal", operator.eq)
+not_equal = define("not_equal", operator.ne)
+logical_and = NUMPY[np.bitwise_and] = define("logical_and", np.logical_and)
+logical_or = NUMPY[np.bitwise_or] = define("logical_or", np.logical_or)
+logical_not = NUMPY[np.invert] = define("logical_not", np.logical_not)
+
+
+def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
+    if b.ndim == 1:
+        return g[..., None] * b
+    return (b @ g[..., None])[..., 0] if a.ndim == 1 else g @ b.mT
+
+
+def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Array:
+    if a.ndim == 1:
+        return a * g if b.ndim == 1 else a[:, None] * g[..., None, :]
+    return (g[..., None, :] @ a)[..., 0, :] if b.ndim == 1 else a.mT @ g
+
+
+matmul = define("matmul", operator.matmul, _matmul_left, _matmul_right)
+
+
+def _unreduce(y: Array, x: Array, axes: tuple[int, ...]) -> Array:
+    """Give a reduction of `x` its reduced axes back, each of length one."""
+    if y.ndim in (0, x.ndim):
+        return y
+    return y.reshape([1 if axis in axes else n for axis, n in enumerate(x.shape)])
+
+
+def _spread(g: Array, out: Array, x: Array, keepdims: bool, *axes: int) -> Array:
+    return broadcast_to(_unreduce(g, x, axes), *x.shape)
+
+
+def _share_among_ties(g: Array, out: Array, x: Array, keepdims: bool, *axes: int) -> Array:
+    tied = x == _unreduce(out, x, axes)
+    return np.where(tied, _unreduce(g, x, axes) / total(tied.astype(g.dtype), True, *axes), 0)
+
+
+def _reduction(name: str, ufunc: np.ufunc, rule: Rule) -> Operation:
+    return define(name, lambda x, keepdims, *axes: ufunc.reduce(x, axes, keepdims=keepdims), rule)
+
+
+total = _reduction("sum", np.add, _spread)
+largest = _reduction("max", np.maximum, _share_among_ties)
+smallest = _reduction("min", np.minimum, _share_among_ties)
+cumsum = define(
+    "cumsum", np.cumsum, lambda g, out, x, axis: np.flip(cumsum(np.flip(g, axis), axis), axis)
+)
+
+
+def _scatter_add(values: Array, like: Array, *index: Any) -> Array:
+    result = np.zeros(like.shape, values.dtype)
+    if any(isinstance(part, np.ndarray) for part in index):
+        np.add.at(result, index, values)  # a position may be named more than once
+    else:
+        result[index] = values
+    return result
+
+
+def _along(x: Array, axis: int, part: slice) -> Array:
+    return x[(slice(None),) * axis + (part,)]
+
+
+reshape = define(
+    "reshape", lambda x, *shape: x.reshape(shape), lambda g, out, x, *shape: g.reshape(x.shape)
+)
+transpose = define(
+    "transpose",
+    lambda x, *axes: x.transpose(axes),
+    lambda g, out, x, *axes: transpose(g, *map(axes.index, range(x.ndim))),
+)
+broadcast_to = define(
+    "broadcast_to",
+    lambda x, *shape: np.full(shape, x),
+    lambda g, out, x, *shape: g,  # the walk undoes all broadcasting
+)
+index = define(
+    "index", lambda x, *index: x[index], lambda g, out, x, *index: scatter_add(g, x, *index)
+)
+scatter_add = define(
+    "scatter_add", _scatter_add, lambda g, out, values, like, *at: index(g, *at), None
+)
+join = define(
+    "concatenate",
+    lambda a, b, axis: np.concatenate((a, b), axis),
+    lambda g, out, a, b, axis: _along(g, axis, slice(a.shape[axis])),
+    lambda g, out, a, b, axis: _along(g, axis, slice(a.shape[axis], None)),
+)

@@ -1,0 +1,97 @@
+"""Backpropagation: the chain rule, applied from the newest node to the oldest."""
+
+from __future__ import annotations
+
+import math
+from heapq import heappop, heappush
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .mode import MODE
+from .operations import Array
+
+if TYPE_CHECKING:
+    from .value import Value
+
+
+class Edge(NamedTuple):
+    """The share of its gradient that `node` hands to its input at `position`."""
+
+    node: Value
+    position: int
+    share: Array
+
+
+@np.errstate(all="ignore")
+def walk(
+    root: Value,
+    seed: Array,
+    since: int = 0,
+    differentiable: bool = False,
+    edges: list[Edge] | None = None,
+) -> dict[Value, Array]:
+    """The gradient of each node that `root` depends on, given that its own is `seed`.
+
+    Nodes numbered below `since` count as constants. A `differentiable` walk runs the rules on
+    Values, so its results have a graph of their own. `edges` collects each share, in order.
+    """
+    gradients = {root: seed}
+    # A node is newer than its inputs. Newest first, each has all its shares before its turn.
+    waiting = [(-root.number, root)] if root.requires_grad else []
+    while waiting:
+        node = heappop(waiting)[1]
+        if (op := node.op) is None:
+            continue
+        g = gradients[node]
+        arguments = (g, node, *node._operands()) if differentiable else (g, node._data, *node.seen)
+        position = -1
+        for parent in node.inputs:
+            position += 1  # noqa: SIM113 (enumerate costs a tenth of a scalar walk)
+            if parent is None or not parent.requires_grad or parent.number < since:
+                continue
+            if (rule := op.rules[position]) is None:
+                continue
+            share = rule(*arguments)
+            if not (type(share) is type(parent._data) is np.float64 and share == share):
+                share = _fit_to(parent, _mask(share, g) if op.masked else share)
+            if edges is not None:
+                edges.append(Edge(node, position, share))
+            if parent in gradients:
+                gradients[parent] = gradients[parent] + share
+            else:
+                gradients[parent] = share
+                heappush(waiting, (-parent.number, parent))
+    return gradients
+
+
+def _mask(share: Array, g: Array) -> Array:
+    """Let a branch that was not chosen contribute 0, even if its local derivative is NaN."""
+    if MODE.get().recording is None:
+        numbers = getattr(share, "_data", share)
+        if not math.isnan(np.vdot(numbers, numbers)):
+            return share
+    # Zeroing wherever g is 0 would also cut the paths that second derivatives need.
+    return np.where((g == 0) & (share != share), 0, share) if share.shape == g.shape else share
+
+
+def _fit_to(parent: Value, share: Array) -> Array:
+    """Undo broadcasting and promotion: an element that was used many times gets the sum."""
+    shape, dtype = parent._data.shape, parent._data.dtype
+    if share.shape != shape:
+        added = share.ndim - len(shape)
+        stretched = [added + i for i, n in enumerate(shape) if n != share.shape[added + i]]
+        share = share.sum((*range(added), *stretched), keepdims=added == 0)
+        share = share if share.shape == shape else share.reshape(shape)
+    return share if share.dtype == dtype else share.astype(dtype)
+
+
+def ancestors(*roots: Value) -> list[Value]:
+    """The roots and all that they were computed from, oldest first."""
+    found, waiting = set(roots), list(roots)
+    while waiting:
+        for parent in waiting.pop().inputs:
+            if parent is not None and parent not in found:
+                found.add(parent)
+                waiting.append(parent)
+    return sorted(found, key=lambda node: node.number)
