@@ -1,0 +1,68 @@
+"""Checks on the numbers that users hand in."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .engine import Array, Value, forbid
+from .messages import mistake
+
+
+def positive(name: str, number: Any, or_zero: bool = False) -> float:
+    """`number`, if it is finite and above zero."""
+    valid = isinstance(number, Real) and math.isfinite(number)
+    if not (valid and (number > 0 or (or_zero and number == 0))):
+        raise mistake("not_negative" if or_zero else "not_positive", name=name, got=number)
+    return float(number)
+
+
+def fraction(name: str, number: Any) -> float:
+    """`number`, if it is at least 0 and below 1."""
+    if not (isinstance(number, Real) and 0 <= float(number) < 1):
+        raise mistake("not_fraction", name=name, got=number)
+    return float(number)
+
+
+def whole(name: str, number: Any, least: int = 1) -> int:
+    """`number`, if it is an integer of at least `least`."""
+    if not isinstance(number, Integral) or int(number) < least:
+        raise mistake("not_whole", name=name, least=least, got=number)
+    return int(number)
+
+
+def forbid_rows(wrong: Array, name: str, problem: str) -> None:
+    """Name the first row in which `wrong` is true."""
+    forbid(wrong, lambda at: ValueError(f"row {at[0]} of {name} (counting from 0) {problem}"))
+
+
+def numbers(data: Any, name: str, dtype: DTypeLike = np.float64) -> Array:
+    """A list, array, Value or data frame as finite floats. It may share the caller's memory."""
+    data = data.data if isinstance(data, Value) else data
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("some are complex")
+        with np.errstate(over="ignore"):
+            array = np.asarray(data, dtype, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be rows of real numbers, equally long ({error})") from None
+    if array.size == 0:
+        raise ValueError(f"{name} has no rows" if len(array) == 0 else f"{name} has no columns")
+    if not math.isfinite(np.vdot(array, array)):
+        problem = f"is missing, NaN or infinite in {array.dtype}: fill it in or drop the row"
+        forbid_rows(~np.isfinite(array), name, problem)
+    return array
+
+
+def match(target: Array, shape: tuple[int, ...]) -> Array:
+    """The target in the prediction's shape: row by row, and never by broadcasting."""
+    if target.shape == shape:
+        return target
+    if (*target.shape, 1) == shape or target.shape == (*shape, 1):
+        return target.reshape(shape)
+    raise ValueError(
+        f"the prediction has shape {shape} but the target has shape {target.shape}: "
+        "give one target for each prediction"
+    )

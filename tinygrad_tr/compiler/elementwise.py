@@ -1,0 +1,174 @@
+"""Each elementwise operation in vector instructions.
+
+exp, log and their kin are series here, because the C library's take one number at a time.
+They stay within a few units in the last place of NumPy's.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ..engine import Operation
+from ..engine import operations as ops
+from .ir import Operand, Vector
+
+
+class _Format(NamedTuple):
+    integer: str  # of the same size
+    fraction_bits: int
+    bias: int
+    exp_terms: int
+    log_terms: int
+
+
+_FORMATS = {"d": _Format("i64", 52, 1023, 13, 10), "f": _Format("i32", 23, 127, 7, 4)}
+
+
+def _ln2(x: Vector) -> tuple[float, float]:
+    """ln 2 in two parts; the first is short, so that whole multiples of it are exact."""
+    scale = 2 ** (_FORMATS[x.kind].fraction_bits - 11)
+    high = round(math.log(2) * scale) / scale
+    return high, math.log(2) - high + 2.3190468138462996e-17  # what float64 drops of ln 2
+
+
+def _polynomial(x: Vector, coefficients: Sequence[Operand]) -> Vector:
+    """Estrin's scheme: terms are paired up, so few of them wait for one another."""
+    if len(coefficients) == 1:
+        return x.lift(coefficients[0])
+    pairs = [x.call("fmuladd", b, a) for a, b in zip(coefficients[::2], coefficients[1::2])]
+    return _polynomial(x * x, [*pairs, *coefficients[2 * len(pairs) :]])
+
+
+def _reduce_exp(x: Vector, lowest: float) -> tuple[Vector, Vector]:
+    """The integer k and the small q for which exp(x) = 2**k * (1 + q)."""
+    form = _FORMATS[x.kind]
+    highest = (form.bias + 1.25) * math.log(2)
+    x = x.where(lowest, x < lowest)
+    x = x.where(highest, x > highest)
+    # Adding a huge number rounds to a whole one, and leaves it in the lowest bits.
+    huge = x.lift(1.5 * 2**form.fraction_bits)
+    shifted = x.call("fmuladd", 1 / math.log(2), huge)
+    k, r = shifted - huge, x
+    for part in _ln2(x):
+        r = k.call("fmuladd", -part, r)
+    series = _polynomial(r, [1 / math.factorial(n) for n in range(2, form.exp_terms + 1)])
+    k = shifted.convert("bitcast", form.integer).apply("sub", huge.convert("bitcast", form.integer))
+    return k, (r * r).call("fmuladd", series, r)
+
+
+def _two_to(k: Vector, kind: str) -> Vector:
+    form = _FORMATS[kind]
+    return k.apply("add", form.bias).apply("shl", form.fraction_bits).convert("bitcast", kind)
+
+
+def exp(x: Vector) -> Vector:
+    form = _FORMATS[x.kind]
+    k, q = _reduce_exp(x, -(form.bias + form.fraction_bits + 2) * math.log(2))
+    half = k.apply("ashr", 1)  # in two factors, because 2**k itself may be out of range
+    first = _two_to(half, x.kind)
+    return q.call("fmuladd", first, first) * _two_to(k.apply("sub", half), x.kind)
+
+
+def expm1(x: Vector) -> Vector:
+    k, q = _reduce_exp(x, -40)
+    half = _two_to(k.apply("sub", 1), x.kind)
+    return (2 * q.call("fmuladd", half, half - 0.5)).where(x, abs(x) < 1e-30)
+
+
+def tanh(x: Vector) -> Vector:
+    e = expm1(2 * abs(x).where(20, abs(x) > 20))
+    return (e / (e + 2)).call("copysign", x)
+
+
+def log(x: Vector) -> Vector:
+    form = _FORMATS[x.kind]
+    subnormal = x < 2.0 ** (1 - form.bias)
+    bits = x.where(x * 2.0**form.fraction_bits, subnormal).convert("bitcast", form.integer)
+    # x = 2**k * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+    k = bits.apply("sub", x.lift(0.5**0.5).convert("bitcast", form.integer))
+    k = k.apply("ashr", form.fraction_bits)
+    f = bits.apply("sub", k.apply("shl", form.fraction_bits)).convert("bitcast", x.kind) - 1
+    k = (k.convert("trunc", "i32") if x.kind == "d" else k).convert("sitofp", x.kind)
+    k = k.where(k - form.fraction_bits, subnormal)
+    s = f / (f + 2)  # log(1 + f) = 2 atanh(s)
+    series = s * s * _polynomial(s * s, [2 / (2 * n + 3) for n in range(form.log_terms)])
+    high, low = _ln2(x)
+    result = k.call("fmuladd", high, f - s.call("fmuladd", f - series, k * -low))
+    result = result.where(x, x.compare("ueq", math.inf))
+    return result.where(-math.inf, x.compare("oeq", 0)).where(math.nan, x < 0)
+
+
+def log1p(x: Vector) -> Vector:
+    u = 1 + x
+    lost = (x - (u - 1)) / u  # in rounding 1 + x
+    return log(u) + lost.where(0, lost.compare("uno", 0))
+
+
+def maximum(a: Vector, b: Vector) -> Vector:
+    return b.where(a, a > b).where(a, a.compare("uno", 0))
+
+
+def minimum(a: Vector, b: Vector) -> Vector:
+    return b.where(a, a < b).where(a, a.compare("uno", 0))
+
+
+def logaddexp(a: Vector, b: Vector) -> Vector:
+    return maximum(a, b) + log1p(exp(-abs(a - b).where(0, a.compare("oeq", b))))
+
+
+def power(a: Vector, b: Vector) -> Vector:
+    if b.value == 0.5:
+        return a.call("sqrt")
+    if b.value in (1, 2, 3, 4):
+        return a if b.value == 1 else a * power(a, b.lift(b.value - 1))
+    return 1 / a if b.value == -1 else a.call("pow", b)
+
+
+def cast(x: Vector, kind: str) -> Vector:
+    """`x` as another kind of number. To its own kind means to a whole number."""
+    if kind == "?":
+        return x.compare("une", 0)
+    if x.kind == "?":
+        return x.function.number(0, kind, x.width).where(1, x)
+    if x.kind == kind:
+        return x.call("trunc")
+    return x.convert("fpext" if kind == "d" else "fptrunc", kind)
+
+
+LOWERINGS: dict[Operation, Callable[..., Vector]] = {
+    ops.identity: lambda x: x,
+    ops.add: lambda a, b: a + b,
+    ops.subtract: lambda a, b: a - b,
+    ops.negative: lambda x: -x,
+    ops.multiply: lambda a, b: b if a.value == 1 else a if b.value == 1 else a * b,
+    ops.divide: lambda a, b: a / b,
+    ops.power: power,
+    ops.sqrt: lambda x: x.call("sqrt"),
+    ops.exp: exp,
+    ops.expm1: expm1,
+    ops.log: log,
+    ops.log2: lambda x: x.call("log2"),
+    ops.log1p: log1p,
+    ops.sin: lambda x: x.call("sin"),
+    ops.cos: lambda x: x.call("cos"),
+    ops.tan: lambda x: x.call("tan"),
+    ops.arctan: lambda x: x.call("atan"),
+    ops.tanh: tanh,
+    ops.sigmoid: lambda x: 1 / (1 + exp(-x)),
+    ops.absolute: abs,
+    ops.logaddexp: logaddexp,
+    ops.relu: lambda x: x.where(0, x < 0),
+    ops.maximum: maximum,
+    ops.minimum: minimum,
+    ops.where: lambda condition, a, b: b.where(a, condition),
+    ops.sign: lambda x: x.where(1, x > 0).where(-1, x < 0),
+    ops.less: lambda a, b: a < b,
+    ops.less_equal: lambda a, b: a.compare("ole", b),
+    ops.greater: lambda a, b: a > b,
+    ops.greater_equal: lambda a, b: a.compare("oge", b),
+    ops.equal: lambda a, b: a.compare("oeq", b),
+    ops.not_equal: lambda a, b: a.compare("une", b),
+    ops.logical_and: lambda a, b: a.apply("and", b),
+    ops.logical_or: lambda a, b: a.apply("or", b),
+    ops.logical_not: lambda x: x.apply("xor", 1),
+}

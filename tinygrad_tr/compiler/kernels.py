@@ -1,0 +1,205 @@
+"""The loops of one step, as LLVM's text: maps, reductions, gathers and scatters."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from ..engine import Operation
+from ..engine import operations as ops
+from .elementwise import LOWERINGS, cast
+from .ir import Function, Place, Vector
+from .program import Instruction, Program, Target, View, dense, merge_axes
+from .schedule import schedule
+
+_NEUTRAL = {ops.add: -0.0, ops.maximum: -math.inf, ops.minimum: math.inf}
+
+
+class Kernels(Function):
+    """Writes `i1 step(ptr table)`, which says whether the step was finite and so took effect."""
+
+    def __init__(self, program: Program, target: Target) -> None:
+        super().__init__()
+        self.instructions, self.checks, self.target = program.instructions, program.checks, target
+        loops, self.homes, self.scratch_bytes = schedule(program)
+        slots = {home.slot for home in self.homes.values()} | {*program.swaps}
+        slots |= {advance.slot for advance in program.advances}
+        self.pointers = {slot: self.compute(f"load ptr, ptr {self.slot(slot)}") for slot in slots}
+        # x - x has no bit set unless x is NaN or infinite.
+        self.faults = [self.number(0, "i32", target.lanes("f"))]
+        for members in loops:
+            instruction = self.instructions[members[0]]
+            if isinstance(instruction.op, Operation):
+                self.map(members)
+            elif instruction.op == "reduce":
+                self.reduce(members[0], instruction)
+            else:
+                self.move(members[0], instruction)
+        self.commit(program)
+
+    def text(self) -> str:
+        wide = '"min-legal-vector-width"="512" "prefer-vector-width"="512"'
+        head = f"define i1 @main(ptr %table) nounwind {wide} {{"
+        return "\n".join([*self.declarations, head, *self.lines, "}"])
+
+    def slot(self, slot: int) -> str:
+        return self.compute(f"getelementptr ptr, ptr %table, i64 {slot}")
+
+    def commit(self, program: Program) -> None:
+        faults, bits = self.faults[0].apply("icmp ne", 0, "?"), f"i{self.faults[0].width}"
+        fine = self.compute(f"icmp eq {bits} {self.compute(f'bitcast {faults} to {bits}')}, 0")
+        self.do(f"br i1 {fine}, label %commit, label %fail")
+        self.label("commit")
+        for slot in program.swaps:
+            self.do(f"store ptr {self.pointers[slot + 1]}, ptr {self.slot(slot)}")
+            self.do(f"store ptr {self.pointers[slot]}, ptr {self.slot(slot + 1)}")
+        for slot, size in program.advances:
+            moved = self.compute(f"getelementptr i8, ptr {self.pointers[slot]}, i64 {size}")
+            self.do(f"store ptr {moved}, ptr {self.slot(slot)}")
+        self.do("ret i1 true")
+        self.label("fail")
+        self.do("ret i1 false")
+
+    def place(self, view: View) -> Place:
+        source = self.instructions[view.source]
+        if source.op == "number":
+            return Place(self, source.detail, source.kind, view.strides)
+        slot, offset = self.homes[view.source]
+        pointer = self.compute(f"getelementptr i8, ptr {self.pointers[slot]}, i64 {offset}")
+        return Place(self, pointer, source.kind, view.strides, view.offset)
+
+    def read(self, place: Place, offsets: Sequence[int]) -> Vector:
+        if place.pointer.startswith("%"):
+            return place.load(offsets)
+        return self.number(float(place.pointer), place.kind, len(offsets))
+
+    def over(
+        self,
+        places: list[Place],
+        axes: Sequence[tuple[int, int, int]],
+        unroll: int = 1,
+        carried: list[Vector] | None = None,
+    ) -> Iterator[tuple[list[Place], tuple[int, ...]]]:
+        """Nested loops over (axis, length, block size): the places and sizes of each block."""
+        if not axes:
+            yield places, ()
+            return
+        axis, length, size = axes[0]
+        for start, block in self.blocks(length, size, unroll, carried):
+            moved = [place.at(axis, start) for place in places]
+            for inner, blocks in self.over(moved, axes[1:], unroll, carried):
+                yield inner, (block, *blocks)
+
+    def map(self, members: list[int]) -> None:
+        """Elementwise instructions of one shape. A vector spans several rows if they are short."""
+        shape = self.instructions[members[0]].shape
+        arguments = (view for i in members for view in self.instructions[i].arguments)
+        inputs = list(dict.fromkeys(view for view in arguments if view.source not in members))
+        results = [dense(i, shape) for i in members if i in self.homes]
+        views = merge_axes(inputs + results)
+        views = [view.stretch((1, 1, *view.shape)) for view in views]
+        *outer, rows, columns = views[0].shape
+        kinds = [self.instructions[i].kind for i in (*members, *(v.source for v in inputs))]
+        lanes = min(map(self.target.lanes, kinds))
+        sizes = [1] * len(outer) + [max(1, lanes // columns), lanes]
+        axes = list(zip(range(len(sizes)), views[0].shape, sizes))
+        vectors = math.prod(outer) * math.ceil(rows / sizes[-2]) * math.ceil(columns / lanes)
+        unroll = 4 if vectors * len(members) <= 16 or vectors <= 2 else 1
+        carried = self.faults if any(i in self.checks for i in members) else None
+        for places, block in self.over(list(map(self.place, views)), axes, unroll, carried):
+            cells = [(row, column) for row in range(block[-2]) for column in range(block[-1])]
+            known = {
+                view: self.read(place, [r * place.strides[-2] + c * place.strides[-1] for r, c in cells])
+                for view, place in zip(inputs, places)
+            }
+            for i in members:
+                op, kind, _, operands, _ = self.instructions[i]
+                assert isinstance(op, Operation)
+                xs = [known[view] for view in operands]
+                x = known[dense(i, shape)] = cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
+                if i in self.checks:
+                    self.check(x)
+            for view, place in zip(results, places[len(inputs) :]):
+                place.store(known[view])
+
+    def check(self, x: Vector) -> None:
+        width = x.width * (2 if x.kind == "d" else 1)
+        bits = x.like(self.compute(f"bitcast {x - x} to <{width} x i32>"), "i32", width)
+        self.faults[0] = self.faults[0].apply("or", bits.widen(self.faults[0].width, 0))
+
+    def reduce(self, i: int, instruction: Instruction) -> None:
+        """Sums, extremes and matrix products, a tile of results at a time in registers."""
+        op, along_sum = instruction.detail
+        lanes = self.target.lanes(instruction.kind)
+        views = [view.stretch((1, 1, *view.shape)) for view in instruction.arguments]
+        kept, shape = (1, 1, *instruction.shape), views[0].shape
+        result = dense(i, kept)
+        places = [*map(self.place, views), self.place(result)]
+        row, column, last = len(kept) - 2, len(kept) - 1, len(shape) - 1
+        registers = 24 if self.target.lanes("d") == 8 else 12
+        if along_sum:
+            width = min(lanes, 1 << (shape[last].bit_length() - 1))
+            across, registers = min(kept[column], 4), 8
+        else:
+            width, count = lanes, math.ceil(kept[column] / lanes)
+            most = registers // (2 if kept[row] == 1 else 6)
+            across = count if count <= most + 1 else most
+        step = 1 if along_sum else lanes
+        outer = [(axis, kept[axis], 1) for axis in range(row)] + [(column, kept[column], across * step)]
+        inner = [(axis, shape[axis], 1) for axis in range(len(kept), last)]
+        inner.append((last, shape[last], width if along_sum else 1))
+        for columns, (*_, n) in self.over(places, outer):
+            parts = [(c, min(step, n - c)) for c in range(0, n, step)]
+            down = _even_block(kept[row], min(8, max(1, registers // len(parts))))
+            for corner, (m,) in self.over(columns, [(row, kept[row], down)]):
+                tile = [(r, c, size) for r in range(m) for c, size in parts]
+                sums = [
+                    self.number(_NEUTRAL[op], instruction.kind, width if along_sum else size)
+                    for _, _, size in tile
+                ]
+                unroll = max(1, 32 // len(tile)) if len(inner) == 1 else 1
+                for factors, (*_, depth) in self.over(corner[:-1], inner, unroll, sums):
+                    for k, (r, c, size) in enumerate(tile):
+                        axis, size = (last, depth) if along_sum else (column, size)
+                        xs = [
+                            self.read(p.at(row, r).at(column, c), [p.strides[axis] * j for j in range(size)])
+                            for p in factors
+                        ]
+                        sums[k] = _accumulate(op, sums[k], xs)
+                for (r, c, _), total in zip(tile, sums):
+                    corner[-1].at(row, r).at(column, c).store(_across(op, total) if along_sum else total)
+
+    def move(self, i: int, instruction: Instruction) -> None:
+        """A gather or a scatter-add, one element at a time."""
+        values, positions = map(self.place, instruction.arguments)
+        size = math.prod(instruction.shape)
+        result = self.place(dense(i, (size,)))
+        if instruction.op == "scatter":
+            for start, width in self.blocks(size, self.target.lanes(instruction.kind)):
+                result.at(0, start).store(self.number(0, instruction.kind, width))
+        for k, _ in self.blocks(instruction.arguments[1].shape[0], 1):
+            position = self.read(positions.at(0, k), [0]).convert("fptosi", "i64")
+            index = self.compute(f"extractelement {position}, i32 0")
+            if instruction.op == "gather":
+                result.at(0, k).store(self.read(values.at(0, index), [0]))
+            else:
+                target = result.at(0, index)
+                target.store(target.load([0]) + self.read(values.at(0, k), [0]))
+
+
+def _even_block(length: int, most: int) -> int:
+    """A block size near `most`; one that divides `length` needs no code for a remainder."""
+    sizes = range(most, most // 2, -1)
+    return next((size for size in sizes if length % size == 0), most)
+
+
+def _accumulate(op: Operation, total: Vector, factors: list[Vector]) -> Vector:
+    if len(factors) == 2 and factors[0].width == total.width:
+        return factors[0].call("fmuladd", factors[1], total)
+    term = factors[0] * factors[1] if len(factors) == 2 else factors[0]
+    return LOWERINGS[op](total, term.widen(total.width, _NEUTRAL[op]))
+
+
+def _across(op: Operation, x: Vector) -> Vector:
+    """Combine the lanes of a vector, half with half."""
+    while half := x.width // 2:
+        x = LOWERINGS[op](x.shuffle(range(half)), x.shuffle(range(half, 2 * half)))
+    return x

@@ -1,0 +1,71 @@
+"""From LLVM's text to functions that this process can call."""
+
+import functools
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+from .kernels import Kernels
+from .program import Program, Target
+
+# Runs steps[plan[0]], steps[plan[1]], ... until one fails, and says how many succeeded.
+_DRIVER = """
+define i64 @main(ptr %steps, ptr %plan, i64 %count, ptr %table) nounwind {
+entry:
+  br label %run
+run:
+  %i = phi i64 [0, %entry], [%next, %succeeded]
+  %entry.at = getelementptr i8, ptr %plan, i64 %i
+  %which = load i8, ptr %entry.at
+  %step.at = getelementptr ptr, ptr %steps, i8 %which
+  %step = load ptr, ptr %step.at
+  %fine = call i1 %step(ptr %table)
+  br i1 %fine, label %succeeded, label %done
+succeeded:
+  %next = add i64 %i, 1
+  %more = icmp ult i64 %next, %count
+  br i1 %more, label %run, label %done
+done:
+  %result = phi i64 [%i, %run], [%count, %succeeded]
+  ret i64 %result
+}
+"""
+
+
+class Code(NamedTuple):
+    address: int
+    owner: Any  # the code lives as long as this does
+    scratch_bytes: int = 0
+
+
+@functools.cache
+def host() -> Target:
+    """This processor."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return Target(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+
+
+def _assemble(text: str, target: Target, effort: int) -> Code:
+    # The text is already vectorised and tiled, so no optimisation passes run: they cost seconds.
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        target.cpu, target.features, opt=effort, jit=True
+    )
+    module = llvm.parse_assembly(text)
+    module.verify()
+    engine = llvm.create_mcjit_compiler(module, machine)
+    engine.finalize_object()
+    return Code(engine.get_function_address("main"), engine)
+
+
+@functools.cache
+def driver(target: Target) -> Code:
+    """The loop over steps."""
+    return _assemble(_DRIVER, target, effort=0)
+
+
+@functools.lru_cache(maxsize=64)
+def machine_code(program: Program, target: Target) -> Code:
+    """One step, compiled once for each structure."""
+    kernels = Kernels(program, target)
+    return _assemble(kernels.text(), target, effort=2)._replace(scratch_bytes=kernels.scratch_bytes)

@@ -1,0 +1,189 @@
+"""Instructions over flat buffers: what a recorded step becomes before any code is written."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import Array, Operation
+from ..engine import operations as ops
+
+BYTES = {"d": 8, "f": 4, "?": 1}  # NumPy's letters for float64, float32 and bool
+
+
+class Target(NamedTuple):
+    """The processor to write code for."""
+
+    cpu: str
+    features: str
+
+    def lanes(self, kind: str) -> int:
+        """How many numbers fit in one vector register."""
+        features = self.features.split(",")
+        size = 64 if "+avx512f" in features else 32 if "+avx" in features else 16
+        return size // max(BYTES[kind], 4)
+
+
+class View(NamedTuple):
+    """An array that lies within an instruction's result. Strides count elements."""
+
+    source: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+
+    def pick(self, axes: Sequence[int]) -> "View":
+        """These axes, in this order."""
+        shape, strides = (tuple(side[i] for i in axes) for side in (self.shape, self.strides))
+        return self._replace(shape=shape, strides=strides)
+
+    def stretch(self, shape: tuple[int, ...]) -> "View":
+        """Broadcast to `shape`."""
+        strides = [0 if n == 1 else stride for n, stride in zip(self.shape, self.strides)]
+        return self._replace(shape=shape, strides=(0,) * (len(shape) - len(strides)) + (*strides,))
+
+
+class Instruction(NamedTuple):
+    """Fills one dense buffer.
+
+    `op` is an elementwise Operation, "load", "number", "gather", "scatter", or "reduce", whose
+    arguments have the result's axes first and are multiplied together if there are two.
+    """
+
+    op: Operation | str
+    kind: str
+    shape: tuple[int, ...]
+    arguments: tuple[View, ...] = ()
+    detail: Any = None
+
+
+class Address(NamedTuple):
+    """So many bytes past the pointer in one slot of the table that machine code is given."""
+
+    slot: int
+    offset: int = 0
+
+
+class Program(NamedTuple):
+    """One step. It holds no weights or data, so it serves as the key to its machine code."""
+
+    instructions: tuple[Instruction, ...]
+    writes: tuple[tuple[int, Address], ...]  # results that outlive the step
+    checks: tuple[int, ...]  # results that must be finite; only then does the rest take effect:
+    swaps: tuple[int, ...]  # these slots trade pointers with the next,
+    advances: tuple[Address, ...]  # and these move on by so many bytes
+    scratch: int  # the slot that points to working memory
+
+
+def dense(source: int, shape: tuple[int, ...]) -> View:
+    """All of a result, in row-major order."""
+    return View(source, shape, tuple(math.prod(shape[i + 1 :]) for i in range(len(shape))))
+
+
+def merge_axes(views: Sequence[View], start: int = 0) -> list[View]:
+    """From `start` on, join neighbouring axes that every view steps through evenly."""
+    views = list(views)
+    for i in range(len(views[0].shape) - 1, start, -1):
+        if all(v.strides[i - 1] == v.strides[i] * v.shape[i] for v in views):
+            shape = views[0].shape
+            shape = (*shape[: i - 1], shape[i - 1] * shape[i], *shape[i + 1 :])
+            views = [
+                v._replace(shape=shape, strides=v.strides[: i - 1] + v.strides[i:]) for v in views
+            ]
+    return views
+
+
+class Assembler:
+    """Collects instructions, each distinct one once, and chooses their layout in memory."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.instructions: list[Instruction] = []
+        self._known: dict[Instruction, int] = {}
+
+    def add(self, instruction: Instruction) -> View:
+        if instruction not in self._known:
+            self._known[instruction] = len(self.instructions)
+            self.instructions.append(instruction)
+        return dense(self._known[instruction], instruction.shape)
+
+    def kind(self, view: View) -> str:
+        return self.instructions[view.source].kind
+
+    def map(self, op: Operation, kind: str, *arguments: View, detail: Any = None) -> View:
+        """An elementwise result, computed only along axes where some argument varies."""
+        shape = np.broadcast_shapes(*(view.shape for view in arguments))
+        views = [view.stretch(shape) for view in arguments]
+        axes = [i for i in range(len(shape)) if any(view.strides[i] for view in views)]
+        return self._map(op, kind, views, axes, detail)
+
+    def _map(
+        self, op: Operation, kind: str, views: list[View], axes: list[int], detail: Any = None
+    ) -> View:
+        picked = tuple(view.pick(axes) for view in views)
+        result = self.add(Instruction(op, kind, picked[0].shape, picked, detail))
+        return _place_axes(result, axes, views[0].shape)
+
+    def cast(self, view: View, kind: str) -> View:
+        return view if self.kind(view) == kind else self.map(ops.astype, kind, view)
+
+    def copy(self, view: View, detail: Any = None) -> View:
+        """The same elements in a dense buffer."""
+        axes = [i for i, n in enumerate(view.shape) if n > 1]
+        return self._map(ops.identity, self.kind(view), [view], axes, detail)
+
+    def is_whole(self, view: View) -> bool:
+        """Whether a view is all of its source, in order."""
+        view = view.pick([i for i, n in enumerate(view.shape) if n > 1])
+        size = math.prod(self.instructions[view.source].shape)
+        return view == dense(view.source, view.shape) and math.prod(view.shape) == size
+
+    def rearrange(self, view: View, how: Callable[[Array], Array]) -> View:
+        """Let NumPy work out the strides of a reshape, a transpose or a slice."""
+        memory = np.empty(math.prod(self.instructions[view.source].shape), np.int8)
+        result = how(np.ndarray(view.shape, np.int8, memory, view.offset, view.strides))
+        if not np.may_share_memory(result, memory):
+            return self.rearrange(self.copy(view), how)
+        return View(view.source, result.shape, result.strides, result.ctypes.data - memory.ctypes.data)
+
+    def reduce(self, op: Operation, factors: list[View], axes: Sequence[int]) -> View:
+        """Combine one view, or the product of two, over `axes`; those keep length one."""
+        shape, kind = np.broadcast_shapes(*(f.shape for f in factors)), self.kind(factors[0])
+        factors = [f.stretch(shape) for f in factors]
+        kept = [i for i, n in enumerate(shape) if n > 1 and i not in axes]
+        summed = [i for i in sorted(axes) if shape[i] > 1]
+        if not summed:
+            return self.map(ops.multiply, kind, *factors) if len(factors) == 2 else factors[0]
+        lanes = self.target.lanes(kind)
+        along = min([*kept[::-1], summed[-1]], key=lambda i: _cost(factors, kept, i, lanes))
+        for i, factor in enumerate(factors):
+            used = [j for j in range(len(shape)) if factor.strides[j]]
+            if factor.strides[along] not in (0, 1) and len(used) < len(kept + summed):
+                order = sorted(used, key=along.__eq__)  # read many times: worth laying out anew
+                factors[i] = self._map(ops.identity, kind, [factor], order)
+        kept.sort(key=along.__eq__)
+        views = merge_axes([f.pick(kept + summed) for f in factors], start=len(kept))
+        detail = op, along in summed
+        result = self.add(Instruction("reduce", kind, views[0].shape[: len(kept)], (*views,), detail))
+        return _place_axes(result, kept, tuple(1 if i in axes else n for i, n in enumerate(shape)))
+
+
+def _place_axes(view: View, axes: Sequence[int], shape: tuple[int, ...]) -> View:
+    """Undo `pick`: put the view's axes at `axes` of `shape`, and broadcast along the others."""
+    strides = dict(zip(axes, view.strides))
+    return View(view.source, shape, tuple(strides.get(i, 0) for i in range(len(shape))))
+
+
+def _cost(factors: list[View], kept: list[int], along: int, lanes: int) -> float:
+    """Roughly, the cycles that a reduction takes if its vectors run along one axis."""
+    shape = factors[0].shape
+    results = math.prod(shape[i] for i in kept)
+    cost = math.prod(shape) / shape[along] * math.ceil(shape[along] / lanes)
+    for factor in factors:
+        if (stride := abs(factor.strides[along])) > 1:
+            size = math.prod(n for n, step in zip(shape, factor.strides) if step)
+            cost += size * min(1, stride / lanes)
+    if along not in kept:
+        return cost + results * 1.5 * math.log2(min(shape[along], lanes))  # adding up the lanes
+    return cost + (along != kept[-1]) * results  # whoever reads it finds it transposed

@@ -1,0 +1,54 @@
+"""Which instructions share a loop, and where their results are kept."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+from ..engine import Operation
+from .program import BYTES, Address, Program, View, dense
+
+
+class Schedule(NamedTuple):
+    loops: list[list[int]]  # the instructions of each, in running order
+    homes: dict[int, Address]  # of the results that are in memory; the rest live in registers
+    scratch_bytes: int
+
+
+def schedule(program: Program) -> Schedule:
+    """Fuse each elementwise instruction into the first loop that needs it, if shapes allow."""
+    instructions, writes = program.instructions, dict(program.writes)
+    wanted = {*writes, *program.checks}
+    readers: dict[int, list[tuple[int, View]]] = defaultdict(list)  # (loop, how it reads)
+    loop_of: dict[int, int] = {}  # a loop goes by the number of its last instruction
+    for i in reversed(range(len(instructions))):
+        instruction = instructions[i]
+        if instruction.op in ("load", "number") or not (readers[i] or i in wanted):
+            continue
+        first = min((loop for loop, _ in readers[i]), default=i)
+        fusible = all(isinstance(instructions[j].op, Operation) for j in (i, first))
+        in_step = all(v == dense(i, instruction.shape) for loop, v in readers[i] if loop == first)
+        loop_of[i] = first if fusible and in_step else i
+        for view in instruction.arguments:
+            readers[view.source].append((loop_of[i], view))
+
+    loops: dict[int, list[int]] = {loop: [] for loop in sorted(loop_of.values())}
+    for i in sorted(loop_of):
+        loops[loop_of[i]].append(i)
+
+    homes = {i: x.detail for i, x in enumerate(instructions) if x.op == "load"} | writes
+    free: dict[int, list[Address]] = defaultdict(list)  # by size: reuse keeps the cache warm
+    ending: dict[int, list[tuple[int, Address]]] = defaultdict(list)
+    used = 0
+    for loop, members in loops.items():
+        for i in members:
+            last = max((reader for reader, _ in readers[i]), default=loop)
+            if last > loop and i not in homes:
+                size = -(-math.prod(instructions[i].shape) * BYTES[instructions[i].kind] // 64) * 64
+                if not free[size]:
+                    free[size].append(Address(program.scratch, used))
+                    used += size
+                homes[i] = free[size].pop()
+                ending[last].append((size, homes[i]))
+        for size, address in ending[loop]:
+            free[size].append(address)
+    return Schedule(list(loops.values()), homes, used)

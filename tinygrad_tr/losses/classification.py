@@ -1,0 +1,153 @@
+"""Losses for classes. In each formula, t is the target and p the predicted probability."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import forbid_rows, match, numbers
+from ..engine import Array, Value
+from .base import Loss
+
+
+class _Entropy(Loss):
+    """A loss in nats or bits, with an optional weight for each class."""
+
+    def __init__(
+        self,
+        reduction: str = "mean",
+        class_weight: Sequence[float] | None = None,
+        unit: str = "nats",
+    ) -> None:
+        super().__init__(reduction)
+        if unit not in ("nats", "bits"):
+            raise ValueError(f'unit must be "nats" or "bits", not {unit!r}')
+        self.unit = unit
+        self.class_weight: Array = None
+        if class_weight is not None:
+            self.class_weight = numbers(class_weight, "class_weight").copy()
+            forbid_rows(self.class_weight < 0, "class_weight", "is negative")
+
+    def nats(self, prediction: Value, target: Value) -> Array:
+        raise NotImplementedError
+
+    @np.errstate(divide="ignore")  # no probability for something that happened costs infinity
+    def each(self, prediction: Value, target: Value) -> Array:
+        nats = self.nats(prediction, target)
+        return nats if self.unit == "nats" else nats / math.log(2)
+
+    def _weights(self, classes: int) -> Array:
+        if self.class_weight.shape != (classes,):
+            raise ValueError(f"class_weight needs one number for each of the {classes} classes")
+        return self.class_weight
+
+
+def _check_probabilities(p: Array, name: str, remedy: str) -> None:
+    forbid_rows((p < 0) | (p > 1), name, f"is not a probability between 0 and 1: {remedy}")
+
+
+def _unless_absent(t: Array, p: Array, harmful: float, harmless: float) -> Array:
+    """`p`, changed where t is 0 so that 0 * log(0) comes out as 0."""
+    return np.where((t == 0) & (p == harmful), harmless, p)
+
+
+class _Binary(_Entropy):
+    def prepare(self, target: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+        target = match(target, shape)
+        _check_probabilities(target, "the target", "write no as 0 and yes as 1")
+        if self.class_weight is None:
+            return target, None
+        no, yes = self._weights(2).tolist()
+        weight = yes * target + no * (1 - target)
+        return yes * target / np.where(weight == 0, 1, weight), weight
+
+
+class BinaryCrossEntropy(_Binary):
+    """-(t log p + (1 - t) log(1 - p)), for a model that gives probabilities.
+
+    `class_weight=(no, yes)` makes errors cost unequally; `unit` is "nats" or "bits".
+
+    >>> BinaryCrossEntropy(unit="bits")(0.5, [1, 1, 1, 0]).item()
+    1.0
+    """
+
+    def nats(self, prediction: Value, target: Value) -> Array:
+        remedy = "for logits, use BinaryCrossEntropyWithLogits"
+        _check_probabilities(prediction, "the prediction", remedy)
+        other = 1 - target
+        yes = target * np.log(_unless_absent(target, prediction, 0, 1))
+        no = other * np.log1p(-_unless_absent(other, prediction, 1, 0))
+        return 0 - (yes + no)
+
+
+class BinaryCrossEntropyWithLogits(_Binary):
+    """softplus(z) - t z: binary cross-entropy of p = sigmoid(z), exact even where p rounds to 1.
+
+    >>> BinaryCrossEntropyWithLogits()(40, 0).item()
+    40.0
+    """
+
+    def nats(self, prediction: Value, target: Value) -> Array:
+        # The same function of (-z, 1 - t); taking the negative logit avoids cancellation.
+        mirror = prediction > 0
+        z, t = np.where(mirror, -prediction, prediction), np.where(mirror, 1 - target, target)
+        return np.log1p(np.exp(z)) - t * _unless_absent(t, z, -math.inf, 0)
+
+
+class CrossEntropy(_Entropy):
+    """-sum(t log p) with p = softmax(logits) along the last axis.
+
+    A target is a class number from 0, or a distribution over the classes.
+
+    >>> CrossEntropy(unit="bits")([[0, 0, 0, 0]], [2]).item()
+    2.0
+    """
+
+    def prepare(self, target: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+        classes = shape[-1] if shape else 1
+        if classes < 2:
+            raise ValueError(
+                f"the prediction has shape {shape}, but this loss needs a logit for each of two "
+                "or more classes; for a single logit, use BinaryCrossEntropyWithLogits"
+            )
+        if target.shape == shape:
+            _check_probabilities(target, "the target", "give shares, or one class number a row")
+            problem = "does not add up to 1: give shares, or one class number a row"
+            forbid_rows(abs(target.sum(-1) - 1) > 1e-4, "the target", problem)
+            if self.class_weight is None:
+                return target, None
+            weighted = target * self._weights(classes).astype(target.dtype)
+            weight = weighted.sum(-1, keepdims=True)
+            return weighted / np.where(weight == 0, 1, weight), weight[..., 0]
+        if target.shape not in (shape[:-1], (*shape[:-1], 1)):
+            match(target, shape)
+        target = target.reshape((*shape[:-1], 1))
+        problem = f"is not a class number: use whole numbers from 0 to {classes - 1}"
+        outside = (target < 0) | (target >= classes)
+        forbid_rows(outside | (target.clip(0, classes).astype(int) != target), "the target", problem)
+        if self.class_weight is None:
+            return target, None
+        return target, ((target == np.arange(classes)) * self._weights(classes)).sum(-1)
+
+    def nats(self, prediction: Value, target: Value) -> Array:
+        log_p = prediction.log_softmax()
+        if target.shape == prediction.shape:
+            return 0 - (target * _unless_absent(target, log_p, -math.inf, 0)).sum(-1)
+        chosen = target == np.arange(prediction.shape[-1], dtype=target.dtype)
+        return 0 - np.where(chosen, log_p, 0).sum(-1)
+
+
+class KLDivergence(CrossEntropy):
+    """sum(t log(t / p)) with p = softmax(logits): the cross-entropy less the target's entropy.
+
+    Log-probabilities are logits too. "mean" averages over rows.
+
+    >>> print(f"{KLDivergence()(np.log([0.5, 0.5]), [0.75, 0.25]):.6f}")
+    0.130812
+    """
+
+    def nats(self, prediction: Value, target: Value) -> Array:
+        cross_entropy = super().nats(prediction, target)
+        if target.shape != prediction.shape:
+            return cross_entropy  # a sure class has no entropy
+        return cross_entropy + (target * np.log(_unless_absent(target, target, 0, 1))).sum(-1)

@@ -1,0 +1,1 @@
+PICTURES: dict[str, tuple[str, str]] = {}

@@ -1,0 +1,93 @@
+"""Scores to report. Unlike losses they are plain numbers, with no gradient.
+
+Each takes `(prediction, target)`, in that order.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import forbid_rows, match, numbers
+from .engine import Array
+
+
+def _errors(prediction: Array, target: Array) -> Array:
+    prediction, target = numbers(prediction, "the prediction"), numbers(target, "the target")
+    return prediction - (match(target, prediction.shape) if prediction.shape else target)
+
+
+def rmse(prediction: Array, target: Array) -> float:
+    """The root of the mean squared error, in the target's own unit.
+
+    >>> rmse([1, 7], [0, 0])
+    5.0
+    """
+    return float(np.sqrt(np.mean(_errors(prediction, target) ** 2)))
+
+
+def mae(prediction: Array, target: Array) -> float:
+    """The mean absolute error.
+
+    >>> mae([1, 7], [0, 0])
+    4.0
+    """
+    return float(np.mean(abs(_errors(prediction, target))))
+
+
+def _classes(scores: Array, name: str) -> Array:
+    """Class numbers from a column for each class, from probabilities of yes, or as they are."""
+    if scores.ndim == 2 and scores.shape[1] > 1:
+        return scores.argmax(1)
+    scores = match(scores, scores.shape[:1] or (1,))
+    if np.all((scores >= 0) & (scores <= 1)):
+        return (scores > 0.5).astype(int)
+    problem = "is neither a class number nor a probability: for logits, take .sigmoid() first"
+    forbid_rows((scores < 0) | (scores % 1 != 0), name, problem)
+    return scores.astype(int)
+
+
+def _both_classes(prediction: Array, target: Array) -> tuple[Array, Array]:
+    predicted = _classes(numbers(prediction, "the prediction"), "the prediction")
+    return predicted, match(_classes(numbers(target, "the target"), "the target"), predicted.shape)
+
+
+def accuracy(prediction: Array, target: Array) -> float:
+    """The share of rows whose likeliest class is right.
+
+    A prediction is a score for each class, a probability of yes, or a class number.
+
+    >>> accuracy([0.9, 0.2, 0.6, 0.1], [1, 0, 0, 0])
+    0.75
+    """
+    return float(np.mean(np.equal(*_both_classes(prediction, target))))
+
+
+def confusion_matrix(prediction: Array, target: Array) -> NDArray[np.int64]:
+    """Counts of rows, with the true class down the side and the predicted class across.
+
+    >>> confusion_matrix([0.9, 0.2, 0.6, 0.1], [1, 0, 0, 0]).tolist()
+    [[2, 1], [0, 1]]
+    """
+    predicted, true = _both_classes(prediction, target)
+    columns = np.shape(prediction)[1:] or (2,)
+    classes = max(predicted.max() + 1, true.max() + 1, *columns, 2)
+    counts = np.zeros((classes, classes), np.int64)
+    np.add.at(counts, (true, predicted), 1)
+    return counts
+
+
+def log_loss(prediction: Array, target: Array) -> float:
+    """The mean of -log(the probability given to the true class), in nats.
+
+    A prediction is a probability of yes, or one for each class.
+
+    >>> round(log_loss([0.75] * 4, [1, 1, 1, 0]), 6)
+    0.562335
+    """
+    p = np.atleast_1d(numbers(prediction, "the prediction"))
+    p = p if p.ndim == 2 and p.shape[1] > 1 else np.column_stack([1 - p, p])
+    problem = "does not hold probabilities: for logits, take .sigmoid() or .softmax() first"
+    forbid_rows((p < 0).any(1) | (abs(p.sum(1) - 1) > 1e-4), "the prediction", problem)
+    true = _both_classes(p, target)[1]
+    forbid_rows(true >= p.shape[1], "the target", "names a class that has no probability")
+    with np.errstate(divide="ignore"):
+        return float(np.mean(0 - np.log(p[np.arange(len(p)), true])))

@@ -1,0 +1,161 @@
+"""The layers, and the networks that stack them."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..arrays import fraction, whole
+from ..engine import Array, Stream, Value, as_value
+from .module import Module
+
+
+def inputs_for(weight: Value, x: Array) -> Value:
+    """`x` as a Value that `weight` can multiply, or an error that gives both widths."""
+    if not isinstance(x, Value):
+        x = Value(x, "x", requires_grad=False, dtype=weight.dtype)
+    if x.shape[-1:] != weight.shape[:1]:
+        raise ValueError(
+            f"this layer takes rows of width {weight.shape[0]}, but its input has shape "
+            f"{x.shape}: give it shape (rows, {weight.shape[0]}), or change the layer's size"
+        )
+    return x
+
+
+class Linear(Module):
+    """x @ weight + bias. The weight has shape (inputs, outputs) and starts Glorot-uniform.
+
+    >>> Linear(3, 2, seed=0)(np.ones((5, 3))).shape
+    (5, 2)
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        bias: bool = True,
+        seed: "int | np.random.Generator | None" = None,
+        dtype: DTypeLike = "float64",
+    ) -> None:
+        shape = whole("inputs", inputs), whole("outputs", outputs)
+        limit = math.sqrt(6 / sum(shape))
+        self.weight = Value(np.random.default_rng(seed).uniform(-limit, limit, shape), dtype=dtype)
+        self.bias = Value(np.zeros(outputs), dtype=dtype) if bias else None
+
+    def forward(self, x: Array) -> Value:
+        y = inputs_for(self.weight, x) @ self.weight
+        return y if self.bias is None else y + self.bias
+
+
+class Sigmoid(Module):
+    """1 / (1 + exp(-x)).
+
+    >>> Sigmoid()(0).item()
+    0.5
+    """
+
+    def forward(self, x: Array) -> Value:
+        return as_value(x).sigmoid()
+
+
+class Tanh(Module):
+    """The hyperbolic tangent.
+
+    >>> Tanh()(1000).item()
+    1.0
+    """
+
+    def forward(self, x: Array) -> Value:
+        return as_value(x).tanh()
+
+
+class ReLU(Module):
+    """max(x, 0), with slope 0 at 0.
+
+    >>> ReLU()([-1, 2]).data.tolist()
+    [0.0, 2.0]
+    """
+
+    def forward(self, x: Array) -> Value:
+        return as_value(x).relu()
+
+
+class Dropout(Module):
+    """While training, zero each element with probability `p` and scale the rest by 1 / (1 - p).
+
+    >>> sorted(set(Dropout(0.5, seed=0)(np.ones(99)).data.tolist()))
+    [0.0, 2.0]
+    """
+
+    def __init__(self, p: float = 0.5, seed: int | None = None) -> None:
+        self.p = fraction("p", p)
+        self.seed = int(np.random.default_rng().integers(2**53)) if seed is None else seed
+        self.seed = whole("seed", self.seed, least=0)
+        self.draws = Stream(self._uniform)
+
+    def _uniform(self, start: int, count: int) -> Array:
+        return np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(count)
+
+    def forward(self, x: Array) -> Value:
+        x = as_value(x)
+        if not self.training or self.p == 0:
+            return x  # type: ignore[no-any-return]
+        kept = self.draws.read(x.size).reshape(x.shape) >= self.p
+        return as_value(np.where(kept, x * (1 / (1 - self.p)), 0))
+
+
+class Sequential(Module):
+    """Layers that run one after another.
+
+    >>> Sequential(Linear(2, 3), Tanh(), Linear(3, 1))([[1, 2]]).shape
+    (1, 1)
+    """
+
+    def __init__(self, *layers: Module) -> None:
+        for layer in layers:
+            if not isinstance(layer, Module):
+                raise TypeError(f"Sequential(a, b, ...) takes Modules like Tanh(), not {layer!r}")
+        self.layers = list(layers)
+
+    def __getitem__(self, position: int) -> Module:
+        return self.layers[position]
+
+    def forward(self, x: Array) -> Value:
+        for layer in self.layers:
+            x = layer(x)
+        return as_value(x)
+
+
+ACTIVATIONS = {"relu": ReLU, "tanh": Tanh, "sigmoid": Sigmoid}
+
+
+class MLP(Sequential):
+    """Linear layers of the given sizes with an activation between them. It returns logits.
+
+    >>> MLP([30, 32, 2])(np.zeros((5, 30))).shape
+    (5, 2)
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str = "relu",
+        seed: int | None = 0,
+        dtype: DTypeLike = "float64",
+        dropout: float = 0,
+    ) -> None:
+        if activation not in ACTIVATIONS:
+            raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, not {activation!r}")
+        if len(sizes) < 2:
+            raise ValueError(f"sizes needs an input and an output size, as in [3, 1]; got {sizes}")
+        random = np.random.default_rng(seed)
+        linear = [Linear(m, n, seed=random, dtype=dtype) for m, n in pairwise(sizes)]
+        layers: list[Module] = [linear[0]]
+        for layer in linear[1:]:
+            layers.append(ACTIVATIONS[activation]())
+            if fraction("dropout", dropout):
+                layers.append(Dropout(dropout, seed=int(random.integers(2**53))))
+            layers.append(layer)
+        super().__init__(*layers)

@@ -1,0 +1,16 @@
+"""The three descents, Adam, and schedules for the rate."""
+
+from .base import Optimizer
+from .descents import GD, SGD, Adam, MiniBatch
+from .schedules import exponential_decay, inverse_time_decay, step_decay
+
+__all__ = [
+    "GD",
+    "SGD",
+    "Adam",
+    "MiniBatch",
+    "Optimizer",
+    "exponential_decay",
+    "inverse_time_decay",
+    "step_decay",
+]

@@ -1,0 +1,235 @@
+"""`fit`: the training loop, written once for eager and compiled steps."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..arrays import whole
+from ..engine import Array, Outcome, Stream, Value, assign, constant, current, no_grad, switch
+from ..nn import Dropout, Module
+from ..optim import Optimizer
+from ..messages import say
+from ..text import progress_bar
+from .history import Diverged, History
+from .objective import Function, Objective, Rows, is_built_in
+from .runner import Runner, coefficient_stream, descend, pays_to_compile
+
+_BLAS_WINS = 2e7  # rows in a batch times parameters
+
+
+def fit(
+    model: Module,
+    loss: Function,
+    optimizer: Optimizer,
+    x: Any,
+    y: Any,
+    epochs: int | None = None,
+    *,
+    steps: int | None = None,
+    validation: tuple[Any, Any] | None = None,
+    patience: int | None = None,
+    weight: Any = None,
+    penalty: Function | None = None,
+    keep: Iterable[int] = (),
+    compile: bool | None = None,
+    progress: bool | None = None,
+) -> History:
+    """Train `model` on the rows of `x` and `y` for so many `epochs`, or so many `steps`.
+
+    `validation=(x, y)` is scored after each epoch. After `patience` epochs with no new best
+    score, training stops; with `patience`, the model always ends with its best weights.
+    `weight` has a number for each row, and `penalty(model)` adds to the cost. `keep` lists the
+    steps whose weights the history should hold, with 0 for the start. `compile=None` compiles
+    the library's own classes when that pays, and True compiles yours too.
+
+    A second call goes on where the first ended. The model is left in eval mode.
+
+    >>> net = nn.SurveyNet()
+    >>> descent = optim.GD(net.parameters(), lr=1)
+    >>> history = fit(net, losses.HalfSquaredError(), descent, *nn.survey_data(), steps=60_000)
+    >>> print(f"{net([1, 0, 1]):.8f}")
+    0.99701713
+    """
+    if (epochs is None) == (steps is None):
+        raise TypeError("give fit either epochs= or steps=")
+    if patience is not None and whole("patience", patience) and validation is None:
+        raise TypeError("patience needs validation=(x, y), to tell when to stop")
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError("the order is fit(model, loss, optimizer, x, y), with one from optim")
+    objective = Objective(model, loss, penalty)
+    if {value for _, value in model.named_values()}.isdisjoint(optimizer.params):
+        raise ValueError("the optimizer holds none of this model's parameters: make a new one")
+
+    with np.errstate(all="ignore"), switch(grad=True):
+        model.eval()
+        dtype = np.result_type(*(p.dtype for p in optimizer.params))
+        rows = objective.check(x, y, weight, dtype)
+        held_out = None
+        if validation is not None:
+            held_out = objective.check(validation[0], validation[1], None, dtype, "validation ")
+        loop = _Loop(objective, optimizer, rows, held_out, patience)
+        if epochs is not None:
+            steps = max(0, whole("epochs", epochs, least=0) * loop.per_epoch - loop.phase())
+        steps = whole("steps", steps, least=0)
+        keep = {whole("a step in keep", step, least=0) for step in keep}
+        if max(keep, default=0) > steps:
+            raise ValueError(f"keep lists step {max(keep)}, but this call takes only {steps}")
+        try:
+            model.train()
+            return loop.run(steps, keep, compile, progress)
+        finally:
+            model.eval()
+
+
+class _Loop:
+    """The state of one call of `fit`. Its steps are: a full batch, a short one, validation."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        optimizer: Optimizer,
+        rows: Rows,
+        held_out: Rows | None,
+        patience: int | None,
+    ) -> None:
+        self.objective, self.optimizer, self.patience = objective, optimizer, patience
+        self.n = len(rows.x)
+        self.size = optimizer.begin(self.n)
+        self.per_epoch = -(-self.n // self.size)
+        optimizer.visited -= optimizer.visited % self.n % self.size  # if the batch size changed
+        self.coefficients = coefficient_stream(optimizer)
+        self.batch = self._batches([column for column in rows if column is not None])
+        self.sizes = [self.size, *filter(None, [self.n % self.size])]
+        self.steps = [functools.partial(self._train, size) for size in self.sizes]
+        self.state = [*optimizer.params, *(v for vs in optimizer.memory().values() for v in vs)]
+        self.validating = held_out is not None
+        if held_out is not None:
+            columns = [constant(column) for column in held_out if column is not None]
+            self.steps.append(functools.partial(self._validate, columns))
+        self.best = {p: Value(p._data, requires_grad=False) for p in optimizer.params if patience}
+        self.lowest = Value(np.inf, requires_grad=False)
+        self.state += [*self.best.values(), self.lowest]
+
+    def _batches(self, columns: list[Array]) -> Callable[[int], list[Value]]:
+        if self.size == self.n:
+            everything = [constant(column) for column in columns]
+            return lambda size: everything
+        order = functools.lru_cache(maxsize=1)(self.optimizer.order)
+
+        def take(column: Array, start: int, count: int) -> Array:
+            return column.take(order(start, count), axis=0)
+
+        streams = [Stream(functools.partial(take, c), self.optimizer.visited) for c in columns]
+        return lambda size: [stream.read(size) for stream in streams]
+
+    def _train(self, size: int) -> Outcome:
+        cost = self.objective.penalized(self.batch(size), size / self.n)
+        return descend(cost, self.optimizer, self.coefficients, current(cost))
+
+    def _validate(self, columns: list[Value]) -> Outcome:
+        self.objective.model.eval()
+        with no_grad():
+            cost = current(self.objective.cost(*columns))
+        self.objective.model.train()
+        better = cost < current(self.lowest)
+        pairs = [(self.lowest, cost), *((best, current(p)) for p, best in self.best.items())]
+        return Outcome([cost], {v: np.where(better, new, current(v))[()] for v, new in pairs}, [])
+
+    def phase(self) -> int:
+        """The steps already taken in this epoch."""
+        return self.optimizer.visited % self.n // self.size
+
+    def _should_compile(self, steps: int) -> bool:
+        optimizer, params = self.optimizer, self.optimizer.params
+        if not (self.objective.is_built_in() and is_built_in(optimizer)):
+            return False
+        if self.size * sum(p.size for p in params) > _BLAS_WINS:
+            return False
+        layers = (type(module) for _, module in self.objective.model.named_modules())
+        shapes = ((p.shape, p.dtype) for p in params)
+        structure = (*layers, *shapes, *self.sizes, type(self.objective.loss), optimizer.remembers())
+        usable = all(p.dtype.char in "fd" for p in params)
+        return usable and pays_to_compile(structure, steps // len(self.steps))
+
+    def run(self, steps: int, keep: set[int], compile: bool | None, show: bool | None) -> History:
+        history = History(self._should_compile(steps) if compile is None else compile)
+        runner = Runner(self.steps, self.state, history.compiled, verify=compile is True)
+        named = self.objective.model.named_parameters()
+        with progress_bar(steps, say("step"), show) as report:
+            for stop in sorted(keep | {steps}):
+                while history.steps < stop and not history.stopped_early:
+                    count = min(runner.chunk, stop - history.steps, self._steps_allowed(history))
+                    with self._all_or_nothing():
+                        finite = self._advance(runner, history, count, history.steps + count == steps)
+                    if not finite:
+                        raise Diverged(history)
+                    report(count)
+                if history.steps == stop and stop in keep:
+                    history.weights[stop] = {name: np.array(p._data) for name, p in named}
+        if history.best_epoch is not None:
+            assign({p: best._data for p, best in self.best.items()})
+        return history
+
+    def _steps_allowed(self, history: History) -> int:
+        """How far training can go before patience might run out."""
+        if self.patience is None:
+            return 1 << 62
+        best = -1 if history.best_epoch is None else history.best_epoch
+        waited = len(history.validation_loss) - 1 - best
+        return (self.patience - waited) * self.per_epoch - self.phase()
+
+    def _advance(self, runner: Runner, history: History, count: int, last: bool) -> bool:
+        """Take `count` steps, and say whether all were finite."""
+        ends = np.zeros(count, bool)
+        ends[self.per_epoch - 1 - self.phase() :: self.per_epoch] = True
+        plan = ends.astype(np.int8) if len(self.sizes) == 2 else np.zeros(count, np.int8)
+        if self.validating:
+            ends[-1] |= last
+            plan = np.insert(plan, np.flatnonzero(ends) + 1, len(self.sizes))
+        done, costs = runner.run(plan)
+        finite, plan = done == len(plan), plan[:done]
+        if self.validating:
+            training = plan < len(self.sizes)
+            self._note_scores(history, costs[~training].tolist())
+            plan, costs = plan[training], costs[training]
+        if self.per_epoch == 1:
+            history.loss += costs.tolist()
+            self.optimizer.visited += self.n * len(plan)
+        elif len(plan):
+            rows = np.take(self.sizes, plan)
+            costs = costs * self.n / rows if self.objective.summed else costs
+            history._add(costs, rows, ends[: len(plan)])
+            self.optimizer.visited += int(rows.sum())
+        history.steps += len(plan)
+        self.optimizer.steps += len(plan)
+        return finite
+
+    def _note_scores(self, history: History, scores: list[float]) -> None:
+        start = len(history.validation_loss)
+        history.validation_loss += scores
+        if self.patience is not None:
+            lowest, best = self.lowest.item(), history.best_epoch
+            unbeaten = best is not None and history.validation_loss[best] == lowest
+            if lowest < np.inf and not unbeaten:
+                history.best_epoch = start + scores.index(lowest)
+            best = -1 if history.best_epoch is None else history.best_epoch
+            history.stopped_early = len(history.validation_loss) - 1 - best >= self.patience
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """On Ctrl-C or an error, go back to a completed step: weights, optimizer and draws."""
+        modules = self.objective.model.named_modules()
+        draws = [(m.draws, m.draws.position) for _, m in modules if isinstance(m, Dropout)]
+        state = {value: value._data for value in self.state}
+        counters = self.optimizer.steps, self.optimizer.visited
+        try:
+            yield
+        except BaseException:
+            assign(state)
+            self.optimizer.steps, self.optimizer.visited = counters
+            for stream, position in draws:
+                stream.position = position
+            raise

@@ -1,0 +1,57 @@
+"""What `fit` reports."""
+
+import numpy as np
+
+from ..engine import Array
+from ..messages import say
+
+
+class History:
+    """The course of one call of `fit`.
+
+    >>> net = nn.SurveyNet()
+    >>> descent = optim.GD(net.parameters(), lr=1)
+    >>> history = tg.fit(net, losses.MSE(), descent, *nn.survey_data(), epochs=3, keep=[0])
+    >>> len(history.loss), history.weights[0]["syn1"].shape
+    (3, (4, 1))
+    """
+
+    def __init__(self, compiled: bool) -> None:
+        self.compiled = compiled
+        self.steps = 0
+        self.loss: list[float] = []  # each epoch's cost, with any penalty, as training met it
+        self.validation_loss: list[float] = []  # after each epoch, without the penalty
+        self.weights: dict[int, dict[str, Array]] = {}  # step -> name -> numbers, for `keep`
+        self.best_epoch: int | None = None  # with `patience`: whose weights the model now has
+        self.stopped_early = False
+        self._rows = 0  # behind the last entry of `loss`, while its epoch is unfinished
+
+    def _add(self, costs: Array, rows: Array, ends: Array) -> None:
+        """Average the steps' costs into epochs, by their rows; `ends` marks each epoch's last."""
+        if self._rows:
+            costs, rows = np.append(self.loss.pop(), costs), np.append(self._rows, rows)
+            ends = np.append(False, ends)
+        starts = np.flatnonzero(np.append(True, ends[:-1]))
+        totals = np.add.reduceat(rows, starts)
+        self.loss += (np.add.reduceat(costs * rows, starts) / totals).tolist()
+        self._rows = 0 if ends[-1] else totals[-1]
+
+    def __repr__(self) -> str:
+        loss = f", loss={self.loss[-1]:.6g}" if self.loss else ""
+        return f"History(steps={self.steps}{loss}, compiled={self.compiled})"
+
+
+class Diverged(ArithmeticError):
+    """A step's cost or update was not finite. The weights are those from before that step.
+
+    >>> Diverged(History(compiled=False)).step
+    1
+    """
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.step = history.steps + 1
+        super().__init__(history)
+
+    def __str__(self) -> str:
+        return say("diverged" if self.history.steps else "diverged_at_once", step=self.step)
