@@ -1,0 +1,70 @@
+"""`gradcheck`: compare backpropagation with finite differences, and find the faulty rule."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..engine import Array, Value
+from .report import Fault, Report
+from .subject import Comparison, subject
+
+_USES_CHECKED = 50  # of each operation
+
+
+def gradcheck(f: Callable[..., Any], *inputs: Any, wrt: Iterable[Value] | None = None) -> Report:
+    """Check the gradient of `f(*inputs)` along its inputs, or along the leaves in `wrt`.
+
+    It works on float64 copies, and leaves all data and gradients as they were.
+
+    >>> gradcheck(lambda x, y: x * y + x.tanh(), 2, -3).status
+    'pass'
+    >>> cube = tg.primitive(lambda x: x**3, lambda g, out, x: g * x**2, name="cube")
+    >>> gradcheck(lambda x: cube(x).sin(), 0.5).culprit
+    'cube'
+    """
+    with subject(f, inputs, wrt) as whole:
+        if not whole.is_repeatable():
+            return Report([], "not_repeatable")
+        comparisons = whole.compare_all(seconds=1)
+        reason = max(comparisons, key=Comparison.severity).verdict
+        if reason == "pass":
+            return Report(comparisons, reason)
+        for node, position in _uses(whole.nodes):
+            local = _check_rule(node, position, node.seen[position])
+            if any(c.verdict == "fail" for c in local):
+                # One point cannot show that a factor is constant.
+                local += _check_rule(node, position, node.seen[position] * 0.93)
+                assert node.op is not None
+                return Report(comparisons, "fail", Fault(node.op.name, position, _factor(local)))
+            if reason == "fail" and any(c.verdict == "kink" for c in local):
+                reason = "inner_kink"
+        return Report(comparisons, reason)
+
+
+def _uses(nodes: list[Value]) -> Iterator[tuple[Value, int]]:
+    """Each rule that the backward pass ran, as a node and the position of an input."""
+    checked: Counter[object] = Counter()
+    for node in nodes:
+        for position, (parent, rule) in enumerate(zip(node.inputs, node.op.rules if node.op else ())):
+            if rule and parent is not None and parent.requires_grad:
+                checked[node.op, position] += 1
+                if checked[node.op, position] <= _USES_CHECKED:
+                    yield node, position
+
+
+def _check_rule(node: Value, position: int, at: Array) -> list[Comparison]:
+    """One operation alone, with its other inputs as they really were."""
+    op, before, after = node.op, node.seen[:position], node.seen[position + 1 :]
+    assert op is not None
+    with subject(lambda x: op(*before, x, *after), [at]) as single:
+        return single.compare_all(seconds=0.005)
+
+
+def _factor(comparisons: list[Comparison]) -> float | None:
+    """The number by which the rule's slopes exceed the true ones, if it is always the same."""
+    clear = [c for c in comparisons if abs(c.numeric) > 1e4 * c.tolerance]
+    ratios = np.array([c.analytic / c.numeric for c in clear])
+    constant = len(ratios) > 1 and np.allclose(ratios, ratios[0], rtol=1e-3, atol=0)
+    return float(np.median(ratios)) if constant and abs(ratios[0] - 1) > 1e-6 else None

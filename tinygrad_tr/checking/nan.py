@@ -1,0 +1,72 @@
+"""`find_nan`: where a NaN or an infinity entered a result or its gradient."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import Array, Edge, Value, walk
+from ..engine import operations as ops
+from ..engine.value import read_only
+from ..messages import say
+from ..text import printable
+
+
+class Origin(NamedTuple):
+    """An operation that turned finite numbers into others. A bad leaf is called "input".
+
+    >>> find_nan(Value(np.inf) + 1).operation
+    'input'
+    """
+
+    operation: str
+    phase: str  # "forward" or "backward"
+    inputs: tuple[Any, ...]
+    result: Array  # its value, or the gradient that its rule gave
+    node: Value
+
+    def __repr__(self) -> str:
+        with np.printoptions(threshold=12, edgeitems=2):
+            inputs = ", ".join(map(str, self.inputs))
+            name = printable(self.node.label or say("input")) if not self.node.op else self.operation
+            key = f"nan_{self.phase}" if self.node.op else "nan_input"
+            return say(key, operation=name, inputs=inputs, result=self.result)
+
+
+def _is_bad(x: Array) -> bool:
+    return not np.isfinite(x).all()
+
+
+def find_nan(value: Value) -> Origin | None:
+    """The first operation whose NaN or infinity reaches `value` or a leaf's gradient, or None.
+
+    >>> x = Value(0)
+    >>> find_nan(x.sqrt() + x)
+    the backward pass stops being finite at sqrt(0.0), whose rule gives inf
+    """
+    if _is_bad(value._data):
+        return _forward(value)
+    edges: list[Edge] = []
+    gradients = walk(value, np.ones_like(value._data)[()], edges=edges)
+    harmed = {node for node, g in gradients.items() if node.op is None and _is_bad(g)}
+    origin = None
+    for node, position, share in reversed(edges) if harmed else ():
+        if node.op and node.inputs[position] in harmed and _is_bad(share):
+            harmed.add(node)
+            origin = Origin(node.op.name, "backward", (*map(read_only, node.seen),), share, node)
+    return origin
+
+
+def _forward(value: Value) -> Origin:
+    found, waiting = {value: value._data}, [value]
+    while waiting:
+        node = waiting.pop()
+        seen = list(node.seen)
+        if node.op is ops.where:  # what was not chosen did no harm
+            seen[1:] = np.where(seen[0], seen[1], 0), np.where(seen[0], 0, seen[2])
+        for parent, numbers, original in zip(node.inputs, seen, node.seen):
+            if parent is not None and parent not in found and _is_bad(numbers):
+                found[parent] = original
+                waiting.append(parent)
+    node = min(found, key=lambda node: node.number)
+    name, inputs = node.op.name if node.op else "input", (*map(read_only, node.seen),)
+    return Origin(name, "forward", inputs, read_only(found[node]), node)

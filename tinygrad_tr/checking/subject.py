@@ -1,0 +1,193 @@
+"""A function under test, seen as a map from one flat float64 vector to a few numbers."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import Array, Value, ancestors, result_of, switch, walk
+from .differences import Estimate, judge
+
+_MOST_OUTPUTS = 32  # beyond this, two random combinations of the outputs stand for them all
+_DIRECTIONS = 6
+
+
+class Comparison(NamedTuple):
+    """One analytic slope beside its numeric estimate."""
+
+    name: str  # of the input
+    element: tuple[int, ...] | None  # its index; None for a random direction
+    output: tuple[int, ...] | None  # the same, for the result
+    verdict: str
+    analytic: float
+    numeric: float
+    tolerance: float
+    gap: float  # between the one-sided slopes
+
+    def severity(self) -> tuple[int, float]:
+        rank = {"pass": 0, "fail": 2}.get(self.verdict, 1)
+        return rank, abs(self.analytic - self.numeric) / (self.tolerance or 1e-300)
+
+
+class Subject:
+    """`f()` as a function of `leaves`, which hold float64 numbers."""
+
+    def __init__(self, f: Callable[[], Any], leaves: Sequence[Value], names: Sequence[str]) -> None:
+        self.f, self.leaves, self.names = f, leaves, names
+        self.x = np.concatenate([leaf._data for leaf in leaves], axis=None)
+        self.scale = np.maximum(abs(self.x), 1)
+        self.ends = np.cumsum([leaf.size for leaf in leaves]).tolist()
+        self.spans = [range(end - leaf.size, end) for leaf, end in zip(leaves, self.ends)]
+        self.random = np.random.default_rng(0)
+        self.result = result_of(f)
+        self.nodes = ancestors(self.result)
+        self.y = np.ravel(self.result._data).astype(float)
+        self.every_output = len(self.y) <= _MOST_OUTPUTS
+        self.seeds = np.eye(len(self.y)) if self.every_output else self._signs((2, len(self.y)))
+        slopes, noise = zip(*map(self._backward, self.seeds))
+        self.slopes, self.noise = np.array(slopes), list(noise)
+        self.floor = 1e-8 * np.nanmax(abs(self.slopes * self.scale), initial=1)
+
+    def _signs(self, shape: Any) -> Array:
+        """Random numbers, none so near zero that it would hide an element."""
+        return self.random.choice([-1, 1], shape) * self.random.uniform(0.5, 1, shape)
+
+    def _backward(self, seed: Array) -> tuple[Array, float]:
+        """The gradient, and how far rounding at every node could move the result."""
+        found = walk(self.result, self.result._shaped(seed.reshape(self.result.shape), "gradient"))
+        slopes = [found.get(leaf, np.zeros(leaf.shape)) for leaf in self.leaves]
+        noise = 0.0
+        for node, g in found.items():
+            effect = np.abs(g * node._data)
+            if node.dtype.kind == "f":
+                noise += np.finfo(node.dtype).eps * effect[np.isfinite(effect)].sum(dtype=float)
+        return np.concatenate(slopes, axis=None), float(noise)
+
+    def at(self, x: Array) -> Array:
+        """The flat result at another point."""
+        before = [leaf._data for leaf in self.leaves]
+        for leaf, span in zip(self.leaves, self.spans):
+            leaf._data, leaf._lent = x[span.start : span.stop].reshape(leaf.shape)[()], False
+        try:
+            y = np.ravel(result_of(self.f)._data).astype(float)
+        except ValueError:  # a step may leave the function's domain
+            y = np.empty(0)
+        for leaf, data in zip(self.leaves, before):
+            leaf._data, leaf._lent = data, False
+        return y if y.shape == self.y.shape else np.full(self.y.shape, np.nan)
+
+    def is_repeatable(self) -> bool:
+        return all(np.array_equal(self.at(self.x), self.y, equal_nan=True) for _ in range(3))
+
+    def compare(self, span: range, name: str) -> list[Comparison]:
+        """The slopes along one element, or along a random direction within several."""
+        part, single = slice(span.start, span.stop), len(span) == 1
+        direction = self.scale[part] * (1 if single else self._signs(len(span)))
+        # Steps must get below the smallest input, which may lie close to a pole at zero.
+        sizes = abs(self.x[part])
+        smallest = max(min(1e-12, 1e-5 * sizes[sizes > 0].min(initial=1)), 1e-40)
+
+        @functools.cache
+        def rises(t: float) -> list[float]:
+            x = self.x.copy()
+            x[part] += t * direction
+            change = self.at(x) - self.y
+            return (change if self.every_output else self.seeds @ change).tolist()  # type: ignore[no-any-return]
+
+        element, unit = None, 1.0
+        if single:
+            k = int(np.searchsorted(self.ends, span.start, side="right"))
+            element = _index(span.start - self.spans[k].start, self.leaves[k].shape)
+            name, unit = self.names[k], float(direction[0])
+        comparisons = []
+        for j, analytic in enumerate((self.slopes[:, part] @ direction).tolist()):
+            rise = functools.partial(lambda j, t: rises(t)[j], j)
+            verdict, found = judge(analytic, rise, smallest, self.noise[j], self.floor)
+            verdict = "imprecise" if self._is_swamped(j, found) else verdict
+            output = _index(j, self.result.shape) if self.every_output else None
+            numbers = (n / unit for n in (analytic, found.slope, found.error, found.gap))
+            comparisons.append(Comparison(name, element, output, verdict, *numbers))
+        return comparisons
+
+    def _is_swamped(self, j: int, found: Estimate) -> bool:
+        size = abs(self.y[j]) if self.every_output else abs(self.y).sum()
+        return bool(self.noise[j] > 1e-3 * max(size, found.swing, 1))
+
+    def compare_all(self, seconds: float) -> list[Comparison]:
+        """Every element if that takes about `seconds` or less; otherwise random directions."""
+        each = 6 * sum(4e-6 + 5e-9 * node.size for node in self.nodes) + 2e-5 * len(self.seeds)
+        affordable = max(seconds / each, 4 * _DIRECTIONS)
+        groups = [(span, name) for span, name in zip(self.spans, self.names) if span]
+        if sum(min(len(span), _DIRECTIONS) for span, _ in groups) > 4 * affordable:
+            groups = [(range(len(self.x)), f"{self.names[0]} … {self.names[-1]}")] * 2
+        comparisons = []
+        for span, name in groups:
+            if len(self.x) <= affordable or len(span) <= max(_DIRECTIONS, affordable / len(groups)):
+                comparisons += [c for i in span for c in self.compare(range(i, i + 1), name)]
+                continue
+            for _ in range(_DIRECTIONS):
+                found = self.compare(span, name)
+                comparisons += self._narrow(span, name, found) if _worst(found)[0] else found
+                if _worst(found)[0]:
+                    break
+        return comparisons
+
+    def _narrow(self, span: range, name: str, found: list[Comparison]) -> list[Comparison]:
+        """Follow the worse half of a direction that did not pass, down to one element."""
+        while len(span) > 1:
+            halves = span[: len(span) // 2], span[len(span) // 2 :]
+            span, worse = max(((h, self.compare(h, name)) for h in halves), key=lambda p: _worst(p[1]))
+            if _worst(worse)[0] < _worst(found)[0]:
+                break
+            found = worse
+        return found
+
+
+def _worst(comparisons: list[Comparison]) -> tuple[int, float]:
+    return max(c.severity() for c in comparisons)
+
+
+def _index(flat: int, shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(flat, shape)))
+
+
+@contextmanager
+def subject(
+    f: Callable[..., Any], inputs: Sequence[Any], wrt: Iterable[Value] | None = None
+) -> Iterator[Subject]:
+    """Put float64 copies in place for the length of a block, and the originals back after."""
+    arguments = list(inputs)
+    if wrt is None:
+        for i, (x, name) in enumerate(zip(inputs, _argument_names(f, len(inputs)))):
+            if not isinstance(x, Value):
+                arguments[i] = Value(x, name)
+            elif x.requires_grad:
+                arguments[i] = Value(x._data, x.label or name)
+        leaves = [x for x in arguments if x.requires_grad]
+    else:
+        leaves = list(dict.fromkeys([wrt] if isinstance(wrt, Value) else wrt))
+        if not all(isinstance(x, Value) and x.op is None and x.requires_grad for x in leaves):
+            raise ValueError("wrt must list leaves that need a gradient, like model.parameters()")
+    if not sum(leaf.size for leaf in leaves):
+        raise ValueError("nothing to check: give the function's inputs, or wrt=model.parameters()")
+    labels = [leaf.label or "input" for leaf in leaves]
+    distinct = len(set(labels)) == len(labels)
+    names = [str(label) if distinct else f"{label} #{i}" for i, label in enumerate(labels)]
+    originals = [(leaf._data, leaf._lent) for leaf in leaves]
+    try:
+        for leaf in leaves:
+            leaf._data, leaf._lent = leaf._data.astype(np.float64), False
+        with np.errstate(all="ignore"), switch(grad=True):
+            yield Subject(lambda: f(*arguments), leaves, names)
+    finally:
+        for leaf, original in zip(leaves, originals):
+            leaf._data, leaf._lent = original
+
+
+def _argument_names(f: Callable[..., Any], count: int) -> list[str]:
+    parameters = inspect.signature(f).parameters.values() if inspect.isfunction(f) else ()
+    names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    return names + [f"x{i}" for i in range(len(names), count)]
