@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -41,3 +42,16 @@ def check_writable(path: Where, make_folder: bool = False) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise mistake("unwritable", path=folder, reason=error.strerror) from None
+
+
+def check_suffix(path: Where, suffixes: Sequence[str]) -> str:
+    """The file's suffix, if it is one of these."""
+    if (suffix := Path(path).suffix.lower()) not in suffixes:
+        raise mistake("wrong_suffix", path=path, suffixes=", ".join(suffixes))
+    return suffix
+
+
+def refuse_to_overwrite(path: Where, *inputs: Where) -> None:
+    """Fail if `path` is one of the inputs, under whatever name."""
+    if Path(path).exists() and any(Path(path).samefile(source) for source in inputs):
+        raise mistake("would_overwrite", path=path)

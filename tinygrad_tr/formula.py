@@ -29,7 +29,9 @@ _OPERATORS = {
     **{ast.Pow: ops.power, ast.USub: ops.negative, ast.UAdd: ops.identity},
 }
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
-_SPELLINGS = str.maketrans({"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"})
+_SPELLINGS = str.maketrans(
+    {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"}
+)
 # A number or a closing bracket that runs straight into a name or an opening bracket.
 _MISSING_TIMES = re.compile(r"((?<![\w.])(?>[\d.]+(?:[eE][+-]?\d+)?)|\))\s*(?=[^\W\d]|\()")
 

@@ -47,18 +47,25 @@ def write_file(
         "dropout": {name: [m.seed, m.draws.position] for name, m in _dropouts(model)},
     }
     if optimizer is not None:
-        tensors |= {name: np.array(v._data, order="C") for name, v in _memory(model, optimizer).items()}
+        tensors |= {
+            name: np.array(v._data, order="C") for name, v in _memory(model, optimizer).items()
+        }
         counters = {key: getattr(optimizer, key) for key in ("seed", "steps", "rows", "visited")}
         facts["optimizer"] = {"type": type(optimizer).__name__, **counters}
     metadata = {key: json.dumps(fact) for key, fact in facts.items()}
-    write(path, safetensors.numpy.save(tensors, metadata | {"format": FORMAT, "version": str(VERSION)}))
+    write(
+        path,
+        safetensors.numpy.save(tensors, metadata | {"format": FORMAT, "version": str(VERSION)}),
+    )
 
 
 @overload
 def load(path: Where) -> nn.Module: ...
 @overload
 def load(path: Where, into: M, optimizer: Optimizer | None = None) -> M: ...
-def load(path: Where, into: nn.Module | None = None, optimizer: Optimizer | None = None) -> nn.Module:
+def load(
+    path: Where, into: nn.Module | None = None, optimizer: Optimizer | None = None
+) -> nn.Module:
     """Read a model. A Module of your own is not rebuilt: make one and pass it as `into`.
 
     To resume training, pass the model and an optimizer made for it as before.
@@ -112,7 +119,9 @@ def restore(
         raise mistake("model_optimizer", path=path, kind=type(optimizer).__name__)
     else:
         values |= _memory(model, optimizer)
-        counters = {k: whole(k, facts["optimizer"][k], 0) for k in ("seed", "steps", "rows", "visited")}
+        counters = {
+            k: whole(k, facts["optimizer"][k], 0) for k in ("seed", "steps", "rows", "visited")
+        }
     for name in [*values, *tensors]:
         saved, wanted = (side[name].shape if name in side else "-" for side in (tensors, values))
         if saved != wanted:
@@ -170,7 +179,10 @@ def _build(description: dict[str, Any], tensors: dict[str, Array], prefix: str =
     """Sizes come from the tensors, so a file cannot ask for more memory than it takes itself."""
     kind = description["type"]
     if kind == "Linear":
-        (inputs, outputs), dtype = tensors[f"{prefix}weight"].shape, tensors[f"{prefix}weight"].dtype
+        (inputs, outputs), dtype = (
+            tensors[f"{prefix}weight"].shape,
+            tensors[f"{prefix}weight"].dtype,
+        )
         return nn.Linear(inputs, outputs, bias=f"{prefix}bias" in tensors, seed=0, dtype=dtype)
     if kind == "SurveyNet":
         (questions, hidden), dtype = tensors[f"{prefix}syn0"].shape, tensors[f"{prefix}syn0"].dtype

@@ -47,7 +47,9 @@ def _uses(nodes: list[Value]) -> Iterator[tuple[Value, int]]:
     """Each rule that the backward pass ran, as a node and the position of an input."""
     checked: Counter[object] = Counter()
     for node in nodes:
-        for position, (parent, rule) in enumerate(zip(node.inputs, node.op.rules if node.op else ())):
+        for position, (parent, rule) in enumerate(
+            zip(node.inputs, node.op.rules if node.op else ())
+        ):
             if rule and parent is not None and parent.requires_grad:
                 checked[node.op, position] += 1
                 if checked[node.op, position] <= _USES_CHECKED:

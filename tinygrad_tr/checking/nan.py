@@ -27,7 +27,9 @@ class Origin(NamedTuple):
     def __repr__(self) -> str:
         with np.printoptions(threshold=12, edgeitems=2):
             inputs = ", ".join(map(str, self.inputs))
-            name = printable(self.node.label or say("input")) if not self.node.op else self.operation
+            name = (
+                printable(self.node.label or say("input")) if not self.node.op else self.operation
+            )
             key = f"nan_{self.phase}" if self.node.op else "nan_input"
             return say(key, operation=name, inputs=inputs, result=self.result)
 

@@ -28,7 +28,9 @@ class Report:
     ('inconclusive', 'kink', False)
     """
 
-    def __init__(self, comparisons: list[Comparison], reason: str, fault: Fault | None = None) -> None:
+    def __init__(
+        self, comparisons: list[Comparison], reason: str, fault: Fault | None = None
+    ) -> None:
         self.reason, self._fault = reason, fault
         self.status = reason if reason in ("pass", "fail") else "inconclusive"
         self.culprit, self.factor = (fault.operation, fault.factor) if fault else (None, None)

@@ -188,7 +188,9 @@ class Place(NamedTuple):
             result = Vector(self.function, "poison", self.stored, len(offsets))
             for lane, offset in enumerate(offsets):
                 one = compute(f"load {element}, ptr {self._element(self.offset + offset)}")
-                result = result.like(compute(f"insertelement {result}, {element} {one}, i32 {lane}"))
+                result = result.like(
+                    compute(f"insertelement {result}, {element} {one}, i32 {lane}")
+                )
         return result.apply("icmp ne", 0, "?") if self.kind == "?" else result
 
     def store(self, vector: Vector) -> None:

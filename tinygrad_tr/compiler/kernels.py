@@ -107,14 +107,18 @@ class Kernels(Function):
         for places, block in self.over(list(map(self.place, views)), axes, unroll, carried):
             cells = [(row, column) for row in range(block[-2]) for column in range(block[-1])]
             known = {
-                view: self.read(place, [r * place.strides[-2] + c * place.strides[-1] for r, c in cells])
+                view: self.read(
+                    place, [r * place.strides[-2] + c * place.strides[-1] for r, c in cells]
+                )
                 for view, place in zip(inputs, places)
             }
             for i in members:
                 op, kind, _, operands, _ = self.instructions[i]
                 assert isinstance(op, Operation)
                 xs = [known[view] for view in operands]
-                x = known[dense(i, shape)] = cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
+                x = known[dense(i, shape)] = (
+                    cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
+                )
                 if i in self.checks:
                     self.check(x)
             for view, place in zip(results, places[len(inputs) :]):
@@ -143,7 +147,9 @@ class Kernels(Function):
             most = registers // (2 if kept[row] == 1 else 6)
             across = count if count <= most + 1 else most
         step = 1 if along_sum else lanes
-        outer = [(axis, kept[axis], 1) for axis in range(row)] + [(column, kept[column], across * step)]
+        outer = [(axis, kept[axis], 1) for axis in range(row)] + [
+            (column, kept[column], across * step)
+        ]
         inner = [(axis, shape[axis], 1) for axis in range(len(kept), last)]
         inner.append((last, shape[last], width if along_sum else 1))
         for columns, (*_, n) in self.over(places, outer):
@@ -160,12 +166,17 @@ class Kernels(Function):
                     for k, (r, c, size) in enumerate(tile):
                         axis, size = (last, depth) if along_sum else (column, size)
                         xs = [
-                            self.read(p.at(row, r).at(column, c), [p.strides[axis] * j for j in range(size)])
+                            self.read(
+                                p.at(row, r).at(column, c),
+                                [p.strides[axis] * j for j in range(size)],
+                            )
                             for p in factors
                         ]
                         sums[k] = _accumulate(op, sums[k], xs)
                 for (r, c, _), total in zip(tile, sums):
-                    corner[-1].at(row, r).at(column, c).store(_across(op, total) if along_sum else total)
+                    corner[-1].at(row, r).at(column, c).store(
+                        _across(op, total) if along_sum else total
+                    )
 
     def move(self, i: int, instruction: Instruction) -> None:
         """A gather or a scatter-add, one element at a time."""

@@ -67,7 +67,9 @@ class Lowering(Assembler):
                 view = self.view(new, kind_of(value.dtype))
                 writes[self.own(view, writes)] = Address(self.slots[value] + 1)
             for output in outputs:
-                writes[self.own(self.view(output, "d"), writes)] = Address(OUTPUTS, advances[OUTPUTS])
+                writes[self.own(self.view(output, "d"), writes)] = Address(
+                    OUTPUTS, advances[OUTPUTS]
+                )
                 advances[OUTPUTS] += 8 * output.size
             self.lower(*self.recording.finite)
             checks = [self.own(self.view(x), {}) for x in finite + self.recording.finite]
@@ -104,7 +106,9 @@ class Lowering(Assembler):
             number = float(data.flat[0])
             # Only plain numbers enter the code, so that a new setting needs no new code.
             if abs(number) == math.inf or (abs(number) <= 4 and (2 * number).is_integer()):
-                return self.add(Instruction("number", kind, (), (), repr(number))).stretch(data.shape)
+                return self.add(Instruction("number", kind, (), (), repr(number))).stretch(
+                    data.shape
+                )
             if data.size > 1:
                 return self.view(data.flat[0]).stretch(data.shape)
         if (key := (data.tobytes(), kind)) not in self.loaded:
@@ -115,7 +119,9 @@ class Lowering(Assembler):
 
     def translate(self, node: Value) -> View:
         op, kind = node.op, kind_of(node.dtype)
-        inputs = [x if self.recording.varies(x) else seen for x, seen in zip(node.inputs, node.seen)]
+        inputs = [
+            x if self.recording.varies(x) else seen for x, seen in zip(node.inputs, node.seen)
+        ]
         x, *rest = inputs
         if node.size == 0:
             raise RecordingError("an empty array cannot be compiled: use compile=False")
@@ -208,5 +214,7 @@ def _join(a: Array, b: Array, axis: int) -> Array:
     """Concatenation, as a choice between two gathers."""
     if not (a.size and b.size):
         return a if a.size else b
-    at = np.concatenate([np.arange(a.size).reshape(a.shape), ~np.arange(b.size).reshape(b.shape)], axis)
+    at = np.concatenate(
+        [np.arange(a.size).reshape(a.shape), ~np.arange(b.size).reshape(b.shape)], axis
+    )
     return np.where(at >= 0, a.ravel()[np.maximum(at, 0)], b.ravel()[np.maximum(~at, 0)])

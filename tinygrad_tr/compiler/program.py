@@ -145,7 +145,9 @@ class Assembler:
         result = how(np.ndarray(view.shape, np.int8, memory, view.offset, view.strides))
         if not np.may_share_memory(result, memory):
             return self.rearrange(self.copy(view), how)
-        return View(view.source, result.shape, result.strides, result.ctypes.data - memory.ctypes.data)
+        return View(
+            view.source, result.shape, result.strides, result.ctypes.data - memory.ctypes.data
+        )
 
     def reduce(self, op: Operation, factors: list[View], axes: Sequence[int]) -> View:
         """Combine one view, or the product of two, over `axes`; those keep length one."""
@@ -165,7 +167,9 @@ class Assembler:
         kept.sort(key=along.__eq__)
         views = merge_axes([f.pick(kept + summed) for f in factors], start=len(kept))
         detail = op, along in summed
-        result = self.add(Instruction("reduce", kind, views[0].shape[: len(kept)], (*views,), detail))
+        result = self.add(
+            Instruction("reduce", kind, views[0].shape[: len(kept)], (*views,), detail)
+        )
         return _place_axes(result, kept, tuple(1 if i in axes else n for i, n in enumerate(shape)))
 
 

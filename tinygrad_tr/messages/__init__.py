@@ -9,9 +9,10 @@ from contextvars import ContextVar
 from .commands import COMMANDS
 from .errors import ERRORS
 from .pictures import PICTURES
+from .usage import USAGE
 
 LANGUAGES = ("en", "tr")
-CATALOGUE = COMMANDS | ERRORS | PICTURES  # key -> the text in each language
+CATALOGUE = COMMANDS | ERRORS | PICTURES | USAGE  # key -> the text in each language
 
 _chosen: ContextVar[str | None] = ContextVar("language", default=None)
 

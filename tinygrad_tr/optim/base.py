@@ -83,9 +83,7 @@ class Optimizer:
         """A row for each step, of the numbers that depend on the step alone."""
         return rates(self.lr, start, count)[:, None]
 
-    def change(
-        self, g: Array, coefficients: Sequence[Array], *memory: Array
-    ) -> tuple[Array, ...]:
+    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
         """What to add to a parameter whose gradient is `g`, followed by its new memory."""
         raise NotImplementedError
 

@@ -36,9 +36,7 @@ class MiniBatch(Optimizer):
     def remembers(self) -> tuple[str, ...]:
         return ("velocity",) if self.momentum else ()
 
-    def change(
-        self, g: Array, coefficients: Sequence[Array], *memory: Array
-    ) -> tuple[Array, ...]:
+    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
         if not memory:
             return (-coefficients[0] * g,)
         velocity = self.momentum * memory[0] + g
@@ -115,9 +113,7 @@ class Adam(Optimizer):
         result[:, 0], result[:, 1] = rates(self.lr, start, count) / first, second**-0.5
         return result
 
-    def change(
-        self, g: Array, coefficients: Sequence[Array], *memory: Array
-    ) -> tuple[Array, ...]:
+    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
         m = self.betas[0] * memory[0] + (1 - self.betas[0]) * g
         v = self.betas[1] * memory[1] + (1 - self.betas[1]) * (g * g)
         return -coefficients[0] * m / (np.sqrt(v) * coefficients[1] + self.eps), m, v

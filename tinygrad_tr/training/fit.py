@@ -150,7 +150,13 @@ class _Loop:
             return False
         layers = (type(module) for _, module in self.objective.model.named_modules())
         shapes = ((p.shape, p.dtype) for p in params)
-        structure = (*layers, *shapes, *self.sizes, type(self.objective.loss), optimizer.remembers())
+        structure = (
+            *layers,
+            *shapes,
+            *self.sizes,
+            type(self.objective.loss),
+            optimizer.remembers(),
+        )
         usable = all(p.dtype.char in "fd" for p in params)
         return usable and pays_to_compile(structure, steps // len(self.steps))
 
@@ -163,7 +169,9 @@ class _Loop:
                 while history.steps < stop and not history.stopped_early:
                     count = min(runner.chunk, stop - history.steps, self._steps_allowed(history))
                     with self._all_or_nothing():
-                        finite = self._advance(runner, history, count, history.steps + count == steps)
+                        finite = self._advance(
+                            runner, history, count, history.steps + count == steps
+                        )
                     if not finite:
                         raise Diverged(history)
                     report(count)

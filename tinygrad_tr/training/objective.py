@@ -36,7 +36,9 @@ class Objective:
         """Whether only the library's own code runs, which is known to record faithfully."""
         parts = [self.model, self.loss, *filter(None, [self.penalty])]
         return all(isinstance(part, Module) for part in parts) and all(
-            is_built_in(module) for part in parts for _, module in part.named_modules()  # type: ignore[attr-defined]
+            is_built_in(module)
+            for part in parts
+            for _, module in part.named_modules()  # type: ignore[attr-defined]
         )
 
     def check(self, x: Any, y: Any, weight: Any, dtype: np.dtype[Any], name: str = "") -> Rows:

@@ -71,7 +71,15 @@ def train(
         keep = scored | {step - start for step in shown if 0 <= step - start <= steps}
         try:
             history = fit(
-                model, loss, optimizer, x, y, steps=steps, keep=keep, compile=compile, progress=progress
+                model,
+                loss,
+                optimizer,
+                x,
+                y,
+                steps=steps,
+                keep=keep,
+                compile=compile,
+                progress=progress,
             )
         except Diverged as error:
             error.step += start

@@ -68,7 +68,8 @@ def _size(share: Array) -> float:
 
 def _table(story: Story, node: Value, alarm: str) -> str:
     role = story.role(node)
-    notes = [say(role)] * (role != "inner") + ["×".join(map(str, node.shape))] * bool(node.shape)
+    notes = [] if role == "inner" else [say(role)]
+    notes += ["×".join(map(str, node.shape))] if node.shape else []
     title = f"<b>{escape(story.title(node), 100)}</b>"
     title += f"<br/>{_small(', '.join(notes))}" if notes else ""
     parts = [(say("value"), _grid(story.values[node], VALUE))]
@@ -82,8 +83,12 @@ def _table(story: Story, node: Value, alarm: str) -> str:
     span = 2 if node.size == 1 else len(parts)
     rows.insert(0, f'<td colspan="{span}" bgcolor="{_FILLS[role]}" cellpadding="4">{title}</td>')
     if alarm:
-        rows.append(f'<td colspan="{span}"><font color="{ALARM}"><b>{escape(alarm)}</b></font></td>')
-    border = f'border="{2 if alarm or role == "result" else 1}" color="{ALARM if alarm else NEUTRAL}"'
+        rows.append(
+            f'<td colspan="{span}"><font color="{ALARM}"><b>{escape(alarm)}</b></font></td>'
+        )
+    border = (
+        f'border="{2 if alarm or role == "result" else 1}" color="{ALARM if alarm else NEUTRAL}"'
+    )
     body = "".join(f"<tr>{row}</tr>" for row in rows)
     return f'<<table {border} bgcolor="white" cellborder="0" cellspacing="0">{body}</table>>'
 

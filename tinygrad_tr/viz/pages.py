@@ -7,10 +7,9 @@ import numpy as np
 
 from ..engine import Array, Edge, Value
 from ..engine import operations as ops
-from ..files import Where, write
+from ..files import Where, check_suffix, write
 from ..messages import current_language, say
 from . import graphs
-from .picture import check_suffix
 from .story import Story, bracketed, grid, local_derivative
 
 # Their rules multiply the incoming gradient by something of its own shape.
@@ -116,13 +115,23 @@ def _backward(story: Story, node: Value, ids: dict[Value, int]) -> Step:
     if node is story.root:
         note = say("seed_note" if node.size == 1 else "legend_sum")
         return Step("backward", ids[node], [], heading, [[_term("", heading, total)]], note)
-    lines = [_chain_rule(story, edge, name, heading if len(edges) == 1 else say("share")) for edge in edges[:8]]
+    lines = [
+        _chain_rule(story, edge, name, heading if len(edges) == 1 else say("share"))
+        for edge in edges[:8]
+    ]
     if len(edges) != 1:
         terms = [_term("+" * bool(k), say("share"), edge.share) for k, edge in enumerate(edges[:8])]
         terms += [Term("+", say("more_shares", count=len(edges) - 8), [["…"]])] * (len(edges) > 8)
         lines.append([*terms, _term("=" * bool(terms), heading, total)])
     used = [f"en{ids[edge.node]}_{edge.position}" for edge in edges if edge.node in ids]
-    return Step("backward", ids[node], used, heading, lines, say("paths_meet" if len(edges) > 1 else "chain_rule"))
+    return Step(
+        "backward",
+        ids[node],
+        used,
+        heading,
+        lines,
+        say("paths_meet" if len(edges) > 1 else "chain_rule"),
+    )
 
 
 def _partial(above: str, below: str) -> str:
@@ -134,7 +143,9 @@ def _chain_rule(story: Story, edge: Edge, name: str, caption: str) -> list[Term]
     node, position, share = edge
     if node not in story.gradients or node.op is None:
         return [_term("", say("from_left_out"), share)]
-    incoming = _term("", _partial(story.names[story.root], story.names[node]), story.gradients[node])
+    incoming = _term(
+        "", _partial(story.names[story.root], story.names[node]), story.gradients[node]
+    )
     if node.op is ops.matmul and all(np.ndim(x) == 2 for x in node.seen):
         other = _term("", f"{story.operand(node, 1 - position)}ᵀ", node.seen[1 - position].T)
         left, right = (other, incoming) if position else (incoming, other)

@@ -10,8 +10,8 @@ from typing import Any
 
 import graphviz
 
-from ..files import Where, write
-from ..messages import mistake, say
+from ..files import Where, check_suffix, write
+from ..messages import say
 from ..text import printable, shorten
 
 # Blue and orange stay apart for colour-blind readers; a dash or a sign always says it too.
@@ -44,14 +44,11 @@ def stroke(number: float, largest: float, signed: bool = True) -> dict[str, str]
         return {"color": ALARM, "style": "dotted", "penwidth": "2"}
     color = NEUTRAL if number == 0 or not signed else POSITIVE if number > 0 else NEGATIVE
     width = 0.6 + 3.4 * abs(number) / (largest or 1)
-    return {"color": color, "style": "dashed" if number < 0 else "solid", "penwidth": f"{width:.2f}"}
-
-
-def check_suffix(path: Where, suffixes: Sequence[str]) -> str:
-    """The file's suffix, if it is one of these."""
-    if (suffix := Path(path).suffix.lower()) not in suffixes:
-        raise mistake("wrong_suffix", path=path, suffixes=", ".join(suffixes))
-    return suffix
+    return {
+        "color": color,
+        "style": "dashed" if number < 0 else "solid",
+        "penwidth": f"{width:.2f}",
+    }
 
 
 @contextmanager

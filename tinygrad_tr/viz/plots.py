@@ -74,10 +74,15 @@ def loss_curves(histories: History | Mapping[str, History], ax: Axes | None = No
     named = histories if isinstance(histories, Mapping) else {say("training"): histories}
     for (name, history), color in zip(named.items(), itertools.cycle(_COLORS)):
         other = f"{name}, {say('validation')}" if named is histories else say("validation")
-        for label, costs, style in (name, history.loss, "-"), (other, history.validation_loss, "--"):
+        for label, costs, style in (
+            (name, history.loss, "-"),
+            (other, history.validation_loss, "--"),
+        ):
             if costs:
                 style += "o" * (len(costs) == 1)
-                axes.plot(np.arange(1, len(costs) + 1), costs, style, color=color, label=plain(label))
+                axes.plot(
+                    np.arange(1, len(costs) + 1), costs, style, color=color, label=plain(label)
+                )
     if axes.get_lines() and 0 < 30 * axes.dataLim.y0 < axes.dataLim.y1:
         axes.set_yscale("log")
     axes.set(xlabel=say("epoch"), ylabel=say("cost"))
@@ -155,8 +160,13 @@ def step_sizes(
     with subject(f, inputs, wrt) as s:
         j, i = np.unravel_index(np.argmax(np.nan_to_num(abs(s.slopes), posinf=0)), s.slopes.shape)
         steps, along = np.geomspace(1e-14, 1e-1, 79) * s.scale[i], np.arange(len(s.x)) == i
-        up, down = (np.array([s.seeds[j] @ s.at(s.x + h * along) for h in side]) for side in (steps, -steps))
-        slopes = {"one_sided": (up - s.seeds[j] @ s.y) / steps, "central": (up - down) / (2 * steps)}
+        up, down = (
+            np.array([s.seeds[j] @ s.at(s.x + h * along) for h in side]) for side in (steps, -steps)
+        )
+        slopes = {
+            "one_sided": (up - s.seeds[j] @ s.y) / steps,
+            "central": (up - down) / (2 * steps),
+        }
         misses = {key: abs(slope - s.slopes[j, i]) for key, slope in slopes.items()}
         name = next(name for name, span in zip(s.names, s.spans) if i in span)
     axes: Axes = new_axes(ax)

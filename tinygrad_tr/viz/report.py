@@ -14,13 +14,12 @@ from .pages import Page, fill, walkthrough_fields
 from .plots import new_axes, render
 from .surface import Bowl
 
-FRAMES = 40
 _STARTS = 30
 _MOST_START_STEPS = 200_000
 
 
 def survey_report(run: survey.Run, cost: Value, check: Report) -> Page:
-    """The page for a run that kept its weights at `FRAMES` steps."""
+    """The page for a run that kept its weights along the way."""
     x, y = nn.survey_data()
     models = {step: survey.with_weights(run.model, kept) for step, kept in run.weights.items()}
     picture, spots = _bowl(run)
@@ -41,7 +40,9 @@ def survey_report(run: survey.Run, cost: Value, check: Report) -> Page:
     everyone = np.vstack([ours, others])
     prospects = [
         {"answers": answers, "ours": p, "low": low, "high": high, "known": answers in x.tolist()}
-        for answers, p, low, high in zip(survey.PROSPECTS.tolist(), ours, everyone.min(0), everyone.max(0))
+        for answers, p, low, high in zip(
+            survey.PROSPECTS.tolist(), ours, everyone.min(0), everyone.max(0)
+        )
     ]
     return fill(
         "report.html",

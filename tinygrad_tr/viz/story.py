@@ -50,11 +50,15 @@ class Story:
                     self.values[parent] = seen
                     nearest.append(parent)
         self.nodes = sorted(nearest, key=lambda node: node.number)
-        self.left_out = len(ancestors(root)) - len(nearest) if len(nearest) == whole("limit", limit) else 0
+        self.left_out = (
+            len(ancestors(root)) - len(nearest) if len(nearest) == whole("limit", limit) else 0
+        )
 
         edges: list[Edge] = []
         gradients = walk(root, np.ones_like(root._data)[()], edges=edges)
-        self.gradients = {n: gradients.get(n, np.zeros(n.shape)) for n in nearest if n.requires_grad}
+        self.gradients = {
+            n: gradients.get(n, np.zeros(n.shape)) for n in nearest if n.requires_grad
+        }
         self.shares: dict[Value, list[Edge]] = defaultdict(list)  # what each node receives
         for edge in edges:
             if (parent := edge.node.inputs[edge.position]) in self.values:
@@ -65,7 +69,9 @@ class Story:
         for node in self.nodes:
             label = shorten(printable(node.label), 40) or "v"
             used[label] += 1
-            self.names[node] = label if node.label and labels[label] <= 1 else label + _subscript(used[label])
+            self.names[node] = (
+                label if node.label and labels[label] <= 1 else label + _subscript(used[label])
+            )
 
     def role(self, node: Value) -> str:
         if node.op is not None:
@@ -87,7 +93,11 @@ class Story:
             return f" {_SIGNS[node.op.name]} ".join(operands)
         if node.op is ops.index:
             return f"{operands[0]}[{', '.join(map(_index_text, node.seen[1:]))}]"
-        return f"−{operands[0]}" if node.op is ops.negative else f"{node.op.name}({', '.join(operands)})"
+        return (
+            f"−{operands[0]}"
+            if node.op is ops.negative
+            else f"{node.op.name}({', '.join(operands)})"
+        )
 
     def title(self, node: Value) -> str:
         return self.names[node] + (f" = {self.expression(node)}" if node.op else "")

@@ -23,7 +23,9 @@ class Bowl:
         self.model = copy.deepcopy(model).eval()
         self.parameters = dict(self.model.named_parameters())
         if len(weights) < 2 or len(self.parameters) < 2:
-            raise ValueError("a bowl needs two parameters, kept at two or more steps: fit(keep=...)")
+            raise ValueError(
+                "a bowl needs two parameters, kept at two or more steps: fit(keep=...)"
+            )
         self.x, self.y = constant(numbers(x, "x")), numbers(y, "y")
         kept = [weights[step] for step in sorted(weights)]
         self.first = kept[0]
@@ -58,7 +60,13 @@ class Bowl:
         floor = a[::4, ::4], b[::4, ::4], np.zeros_like(a[::4, ::4])
         ax.plot_wireframe(*floor, color="#aab0b8", linewidth=0.5, zorder=1)
         ax.plot_surface(
-            *(a, b, heights), color="#ef4a3c", alpha=0.72, rcount=60, ccount=60, linewidth=0, zorder=2
+            *(a, b, heights),
+            color="#ef4a3c",
+            alpha=0.72,
+            rcount=60,
+            ccount=60,
+            linewidth=0,
+            zorder=2,
         )
         ax.plot(*self.path.T, ":", color="black", linewidth=2, zorder=3, label=say("bowl_path"))
         names = [plain(group[0] if len(group) == 1 else f"{group[0]} …") for group in self.groups]

@@ -1,0 +1,146 @@
+"""The commands that take a formula: `gradcheck`, `graph` and `minimize`."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import checking, nn, training
+from ..arrays import fraction
+from ..engine import Value, gradients
+from ..files import check_suffix, check_writable, write
+from ..formula import Formula, read_point
+from ..messages import mistake, say
+from ..text import printable, table
+from ..training import survey
+from .answer import Answer
+
+_MOST_STEPS_SHOWN = 60
+
+
+def _read(options: Namespace) -> tuple[Formula, list[Value]]:
+    point = read_point(options.point)
+    return Formula(options.formula, list(point)), [Value(x, name) for name, x in point.items()]
+
+
+def _plotter(path: str | None) -> Callable[[Callable[[Any, Any], object]], list[str]]:
+    """Check a plot's file name now; the function that comes back draws and writes it."""
+    if path is None:
+        return lambda draw: []
+    suffix = check_suffix(path, (".png", ".svg", ".pdf"))
+    check_writable(path)
+
+    def plot(draw: Callable[[Any, Any], object]) -> list[str]:
+        from ..viz import plots
+
+        with np.errstate(all="ignore"):
+            draw(plots, ax := plots.new_axes(None, standalone=True))
+            write(path, plots.render(ax, suffix[1:]))
+        return [say("wrote", path=printable(path))]
+
+    return plot
+
+
+def gradcheck(options: Namespace) -> Answer:
+    if options.survey == (options.formula is not None):
+        raise mistake("formula_or_survey")
+    f: Callable[..., Value]
+    if options.survey:
+        model = nn.SurveyNet()
+        f, inputs, wrt = (
+            survey.Run(survey.Recipe(), model, {}, {}, False).cost,
+            [],
+            model.parameters(),
+        )
+    else:
+        (f, inputs), wrt = _read(options), None
+    plot = _plotter(options.plot)
+    report = checking.gradcheck(f, *inputs, wrt=wrt)
+    origin = checking.find_nan(f(*inputs)) if report.reason == "not_finite" else None
+    lines = [repr(report), *([repr(origin)] if origin else [])]
+    lines += plot(lambda plots, ax: plots.step_sizes(f, *inputs, wrt=wrt, ax=ax))
+    return Answer(lines, report.as_dict(), status=not report)
+
+
+def graph(options: Namespace) -> Answer:
+    from .. import viz
+
+    formula, inputs = _read(options)
+    result = formula(*inputs)
+    result.label = result.label or ("f" if "f" not in formula.names else "")
+    slopes = dict(zip(formula.names, map(float, gradients(result, inputs))))
+    picture = viz.graph(result)
+    rows = [(x.label, f"{x.item():.10g}", f"{slopes[x.label]:.10g}") for x in inputs]
+    lines = [f"{printable(formula.text)} = {result.item():.10g}", ""]
+    lines.append(table([say("variable"), say("value"), say("gradient")], rows))
+    if options.out:
+        suffix = check_suffix(options.out, (*viz.picture.FORMATS, ".html"))
+        check_writable(options.out)
+        (viz.walkthrough(result) if suffix == ".html" else picture).save(options.out)
+    lines += ["", say("wrote", path=printable(options.out)) if options.out else say("graph_hint")]
+    facts = {
+        "value": result.item(),
+        "gradients": slopes,
+        "dot": picture.source,
+        "file": options.out,
+    }
+    return Answer(lines, facts)
+
+
+def minimize(options: Namespace) -> Answer:
+    formula, inputs = _read(options)
+    names, f, plot = formula.names, formula.of_vector(), _plotter(options.plot)
+    start = [x.item() for x in inputs]
+    low, high = options.bounds or (-np.inf, np.inf)
+    for name, x in zip(names, start):
+        if low <= high and not low <= x <= high:
+            raise mistake("start_outside", name=name, x=x, low=low, high=high)
+    if origin := checking.find_nan(formula(*inputs)):
+        raise mistake("start_not_finite", origin=origin)
+    result = training.minimize(
+        *(f, start if len(start) > 1 else start[0], options.lr, options.steps),
+        bounds=options.bounds,
+        maximize=options.maximize,
+        momentum=fraction("--momentum", options.momentum),
+    )
+    path, values = result.path.reshape(len(result.path), -1), result.values
+    ranks = np.round(-values if options.maximize else values, 12)[::-1]  # of equals, the latest
+    best, last = len(values) - 1 - int(np.argmin(ranks)), len(values) - 1
+
+    shown = range(last + 1)
+    if last > _MOST_STEPS_SHOWN:
+        shown = sorted({*range(10), *np.linspace(10, last, 20).astype(int).tolist()})  # type: ignore[assignment]
+    what = say("value" if options.maximize else "cost")
+    rows = [(i, *(f"{x:.10g}" for x in (*path[i], values[i]))) for i in shown]
+    point = ", ".join(f"{name} = {x:.10g}" for name, x in zip(names, path[best]))
+    status = (
+        "stationary_max" if options.maximize and result.status == "stationary" else result.status
+    )
+    lines = [table([say("step"), *names, what], rows, left=0), ""]
+    lines += [say("best_input", point=point) + f" ({say('step')} {best})" * (best != last)]
+    lines += [say("value_there" if options.maximize else "cost_there", value=values[best])]
+    lines += [say(f"status_{status.replace(' ', '_')}")]
+
+    def draw(plots: Any, ax: Any) -> None:
+        if len(names) == 1:
+            plots.descent(f, result, ax, names[0])
+        elif len(names) == 2:
+            plots.contour(f, result, ax, names)
+        else:
+            ax.plot(values)
+            ax.set(xlabel=say("step"), ylabel=what)
+
+    facts = {
+        "status": result.status,
+        "x": dict(zip(names, path[last].tolist())),
+        "value": result.value,
+        "best": {
+            "step": best,
+            "x": dict(zip(names, path[best].tolist())),
+            "value": float(values[best]),
+        },
+        "path": path.tolist() if options.json else None,
+        "values": values.tolist() if options.json else None,
+    }
+    return Answer(lines + plot(draw), facts, status=result.status == "diverged")

@@ -1,0 +1,61 @@
+"""The command `survey`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from .. import nn
+from ..checking import Report, gradcheck
+from ..files import check_writable
+from ..messages import say
+from ..text import printable, table
+from ..training import survey as experiment
+from .answer import Answer
+
+_FRAMES = 48  # on the report's slider
+
+
+def survey(options: Namespace) -> Answer:
+    for name in ("graph.svg", "report.html") if options.out else ():
+        check_writable(Path(options.out, name), make_folder=True)
+    recipe = experiment.Recipe(*(getattr(options, key) for key in experiment.Recipe._fields))
+    run = experiment.train(recipe, False if options.eager else None, _FRAMES if options.out else 0)
+    check = gradcheck(run.cost, wrt=run.model.parameters())
+    x, y = nn.survey_data()
+    predictions = run.model(x).data.ravel().tolist()
+    weights = {name: p.data.tolist() for name, p in run.model.named_parameters()}
+
+    errors = [(step, f"{error:.12g}") for step, error in run.errors.items()]
+    header = [*(say(f"question_{i}") for i in range(3)), say("bought"), say("prediction")]
+    customers = [
+        [*(say("yes" if answer else "no") for answer in (*row, *bought)), f"{p:.8f}"]
+        for row, bought, p in zip(x, y, predictions)
+    ]
+    lines = [say("recipe", **recipe._asdict()), say("compiled" if run.compiled else "eager"), ""]
+    lines += [table([say("step"), say("mean_absolute_error")], errors, left=2), ""]
+    lines += [table(header, customers, left=4), ""]
+    for name, matrix in weights.items():
+        lines += [name, *("".join(f"{w:14.8f}" for w in row) for row in matrix), ""]
+    lines += check.sentences()
+    if options.out:
+        lines += [
+            say("wrote", path=printable(path)) for path in _write(run, check, Path(options.out))
+        ]
+    facts = {"errors": list(run.errors.items()), "predictions": predictions, **weights}
+    facts |= {"compiled": run.compiled, "gradcheck": check.status}  # type: ignore[dict-item]
+    return Answer(lines, facts, status=check.status == "fail")
+
+
+def _write(run: experiment.Run, check: Report, folder: Path) -> list[Path]:
+    from .. import viz
+    from ..viz.report import survey_report
+
+    cost = run.cost()
+    cost.label = say("cost")
+    picture = viz.graph(cost)
+    try:
+        picture.save(folder / "graph.svg")
+    except ImportError as error:
+        picture.save(folder / "graph.dot")
+        raise ImportError(f"{error} {say('wrote', path=folder / 'graph.dot')}") from error
+    survey_report(run, cost, check).save(folder / "report.html")
+    return [folder / "graph.svg", folder / "report.html"]

@@ -1,0 +1,174 @@
+"""`predict`: a model's answers for a file of prospects, and that file written back out."""
+
+import csv
+import datetime
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine import Array
+from ..files import Where, check_suffix, refuse_to_overwrite, write
+from ..messages import current_language, mistake, say
+from .predictor import Predictor, load
+from .reading import Table
+from .sheets import as_text
+from .words import fold, require
+
+SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx"
+
+_AT_ONCE = 20_000  # rows
+_WORKBOOK_ROWS = 1_048_575
+
+
+class Predictions:
+    """One entry for each row, in the file's order; `order` ranks them, likeliest yes first.
+
+    `probability` is that of yes, or else of the predicted class; a regression has none.
+    `spread` is the networks' standard deviation. `unseen` lists questions with new answers.
+    """
+
+    def __init__(self, model: Predictor, table: Table) -> None:
+        self.model, self.table = model, table
+        names = [question.name for question in model.questions]
+        headers = [require(name, table.headers, "missing_question") for name in names]
+        encoders, new = zip(
+            *(q.encoder(table, header) for q, header in zip(model.questions, headers))
+        )
+        n, target = len(table.sheet.rows), model.target
+        mean, self.spread, choice = np.empty(n), np.empty(n), np.zeros(n, int)
+        for start in range(0, n, _AT_ONCE):
+            rows = slice(start, start + _AT_ONCE)
+            x = np.hstack([encode(rows) for encode in encoders], dtype=float)
+            each = np.stack([member(x)._data for member in model.members])
+            choice[rows] = each.mean(0).argmax(1)
+            shown = each[:, np.arange(len(x)), 1 if target.task == "binary" else choice[rows]]
+            mean[rows], self.spread[rows] = shown.mean(0), shown.std(0)
+        self.prediction = np.array(target.classes, object)[choice] if target.classes else mean
+        self.probability = mean if target.classes else None
+        self.order = np.argsort(-mean, kind="stable") if target.task == "binary" else np.arange(n)
+        self.unseen: list[tuple[str, ...]] = [()] * n
+        for header, flags in zip(headers, new):
+            for i in np.flatnonzero(flags).tolist():
+                self.unseen[i] += (header,)
+
+    def added(self) -> dict[str, list[Any]]:
+        """The new columns, under their English keys."""
+        columns = {
+            "prediction": self.prediction,
+            "probability": self.probability,
+            "spread": self.spread,
+        }
+        return {key: c.tolist() for key, c in columns.items() if c is not None} | {
+            "unseen": self.unseen
+        }
+
+    def save(self, path: Where) -> None:
+        """Write the user's columns and the new ones, as .xlsx or in the input's own CSV dialect."""
+        sheet = self.table.sheet
+        refuse_to_overwrite(path, sheet.path)
+        suffix = check_suffix(path, SUFFIXES)
+        taken, header = {fold(name) for name in sheet.columns}, list(sheet.columns)
+        added = self.added()
+        for key in added:
+            names = (say(key) + f" ({k})" * (k > 1) for k in range(1, len(taken) + 2))
+            header.append(next(name for name in names if fold(name) not in taken))
+        added["unseen"] = [" | ".join(names) for names in self.unseen]
+        digits = 4 if self.probability is not None else _decimals(self.prediction)
+        for key, column in added.items():
+            added[key] = (
+                np.round(column, digits).tolist() if isinstance(column[0], float) else column
+            )
+        columns = [*sheet.columns.values(), *added.values()]
+        if suffix == ".xlsx":
+            for i, name in enumerate(sheet.columns):
+                columns[i] = self._typed(name)
+            write(path, _workbook(self._ranked(header, columns), len(self.order)))
+        else:
+            write(path, self._text(header, columns, tabs=suffix == ".tsv"))
+
+    def _ranked(self, header: Sequence[str], columns: list[Any]) -> Iterator[Sequence[Any]]:
+        yield header
+        yield from map(list(zip(*columns)).__getitem__, self.order.tolist())
+
+    def _typed(self, name: str) -> Sequence[Any]:
+        """The numbers that the model read go into a workbook as numbers; all else as it came."""
+        cells = self.table.sheet.columns[name]
+        numeric = {
+            require(q.name, self.table.headers) for q in self.model.questions if q.kind == "number"
+        }
+        if name not in numeric:
+            return cells
+        return [cell if x != x else x for cell, x in zip(cells, self.table.numbers(name).tolist())]
+
+    def _text(self, header: list[str], columns: list[Any], tabs: bool) -> bytes:
+        sheet = self.table.sheet
+        # A workbook does not say which Excel wrote it, so its language has to.
+        turkish = current_language() == "tr" or bool(re.search("[ıİğĞşŞ]", "".join(sheet.columns)))
+        separator = sheet.separator or (";" if turkish else ",")
+        mark = sheet.separator and self.table.decimal_mark()
+        mark = mark or ("," if separator == ";" or (separator == "\t" and turkish) else ".")
+        file = io.StringIO()
+        rows = self._ranked(_cells(header, mark), [_cells(column, mark) for column in columns])
+        csv.writer(file, delimiter="\t" if tabs else separator).writerows(rows)
+        # Excel needs the byte-order mark to recognise either encoding.
+        return file.getvalue().encode("utf-16" if "16" in sheet.encoding else "utf-8-sig")
+
+
+def _decimals(numbers: Array) -> int:
+    """Enough for six significant digits of the largest."""
+    return 5 - int(np.floor(np.log10(np.nan_to_num(abs(numbers)).max() or 1)))
+
+
+_LIKE_A_FORMULA = re.compile(r"(?![-+]?[\d.,]*\d([eE][-+]?\d+)?%?\Z|-\Z)(\s*[-+=@]|[\t\r])")
+
+
+def _cells(column: Sequence[Any], mark: str) -> list[str]:
+    """Text for a CSV file. An apostrophe keeps a spreadsheet from running it as a formula."""
+    texts = (
+        c if type(c) is str else as_text(c).replace(".", mark) if type(c) is float else str(c)
+        for c in column
+    )
+    return [
+        f"'{text}" if text[:1] < "A" and _LIKE_A_FORMULA.match(text) else text for text in texts
+    ]
+
+
+def _workbook(rows: Iterator[Sequence[Any]], count: int) -> bytes:
+    import xlsxwriter
+
+    if count > _WORKBOOK_ROWS:
+        raise mistake("workbook_full", most=_WORKBOOK_ROWS)
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        patterns = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd"}
+        patterns |= {datetime.time: "hh:mm:ss", datetime.timedelta: "[h]:mm:ss"}  # type: ignore[dict-item]
+        formats = {kind: book.add_format({"num_format": text}) for kind, text in patterns.items()}
+        sheet.freeze_panes(1, 0)
+        for r, row in enumerate(rows):
+            if r == 0:
+                sheet.set_column(0, len(row) - 1, 20)
+            for c, cell in enumerate(row):
+                if not isinstance(cell, str):
+                    sheet.write(r, c, cell, formats.get(type(cell)))
+                elif cell:
+                    sheet.write_string(r, c, cell)  # never as a formula or a link
+    return file.getvalue()
+
+
+def predict(
+    model: Predictor | Where, path: Where, *, decimal: str | None = None, sheet: str | None = None
+) -> Predictions:
+    """Apply a model, or a model file, to each row of a table. Columns are matched by name.
+
+    >>> predictions = predict(tables.train(answers, "buys").model, answers)
+    >>> predictions.prediction[predictions.order[0]]
+    'yes'
+    >>> predictions.save(folder / "ranked.csv")
+    """
+    return Predictions(
+        model if isinstance(model, Predictor) else load(model), Table(path, decimal, sheet)
+    )

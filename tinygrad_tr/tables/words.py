@@ -1,0 +1,50 @@
+"""Comparing what people type, in Turkish and English."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from ..messages import mistake
+
+_DOTS = str.maketrans(
+    {"İ": "i", "ı": "i", "\u0307": None, "\u200b": None, "\ufeff": None, "’": "'"}
+)
+
+
+def fold(text: str) -> str:
+    """Text without its case and extra spaces. Dotted and dotless i become one letter.
+
+    >>> fold(" HAYIR") == fold("Hayır") == fold("hayir")
+    True
+    """
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_DOTS).casefold().split())
+
+
+YES = set(fold("evet e var doğru yes y true 1").split())
+NO = set(fold("hayır h yok yanlış no n false 0").split())
+
+
+def parts(answer: str) -> list[str]:
+    """The ticked boxes of an answer. A comma within brackets or digits parts nothing."""
+    pieces = re.split(r"(?:;|,(?!\d))(?![^(]*\))", answer)
+    return [piece.strip() for piece in pieces if piece.strip()]
+
+
+def find(name: str, headers: Iterable[str]) -> str | None:
+    """The header that equals `name`, apart from case and spacing."""
+    headers = list(headers)
+    for key in fold, lambda text: re.sub(r"[\s_]", "", fold(text)):
+        if found := [header for header in headers if key(header) == key(name)]:
+            return found[0] if len(found) == 1 else None
+    return None
+
+
+def require(name: str, headers: Iterable[str], problem: str = "no_column") -> str:
+    """`find`, or an error that suggests the nearest header."""
+    folded = {fold(header): header for header in headers}
+    if found := find(name, folded.values()):
+        return found
+    containing = [header for header in folded if fold(name) in header]
+    nearest = (containing or difflib.get_close_matches(fold(name), folded, 1, 0))[:1]
+    raise mistake(problem, name=name, nearest=folded[nearest[0]] if nearest else "")
