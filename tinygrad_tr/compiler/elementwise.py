@@ -1,6 +1,6 @@
 """Each elementwise operation in vector instructions.
 
-exp, log and their kin are series here, because the C library's take one number at a time.
+exp, log and their kin are written out, because the C library's take one number at a time.
 They stay within a few units in the last place of NumPy's.
 """
 
@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 from ..engine import Operation
 from ..engine import operations as ops
-from .ir import Operand, Vector
+from .ir import Vector
 
 
 class _Format(NamedTuple):
     integer: str  # of the same size
     fraction_bits: int
     bias: int
-    exp_terms: int
+    exp_degree: int
     log_terms: int
 
 
-_FORMATS = {"d": _Format("i64", 52, 1023, 13, 10), "f": _Format("i32", 23, 127, 7, 4)}
+_FORMATS = {"d": _Format("i64", 52, 1023, 6, 10), "f": _Format("i32", 23, 127, 3, 4)}
 
 
 def _ln2(x: Vector) -> tuple[float, float]:
@@ -31,29 +31,40 @@ def _ln2(x: Vector) -> tuple[float, float]:
     return high, math.log(2) - high + 2.3190468138462996e-17  # what float64 drops of ln 2
 
 
-def _polynomial(x: Vector, coefficients: Sequence[Operand]) -> Vector:
-    """Estrin's scheme: terms are paired up, so few of them wait for one another."""
-    if len(coefficients) == 1:
-        return x.lift(coefficients[0])
-    pairs = [x.call("fmuladd", b, a) for a, b in zip(coefficients[::2], coefficients[1::2])]
-    return _polynomial(x * x, [*pairs, *coefficients[2 * len(pairs) :]])
+def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
+    """Horner's rule, with the constant term first in the list."""
+    total = x.lift(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total = total.call("fmuladd", x, coefficient)
+    return total
 
 
-def _reduce_exp(x: Vector, lowest: float) -> tuple[Vector, Vector]:
-    """The integer k and the small q for which exp(x) = 2**k * (1 + q)."""
+def _clamp(x: Vector, low: float, high: float) -> Vector:
+    x = x.where(low, x < low)
+    return x.where(high, x > high)
+
+
+def _overflow(x: Vector) -> float:
+    """A little more than the largest number whose exp is finite."""
+    return (_FORMATS[x.kind].bias + 1.25) * math.log(2)
+
+
+def _reduce_exp(x: Vector) -> tuple[Vector, Vector, Vector]:
+    """The integer k and Padé's p and q, for which exp(x) = 2**k * (p + q) / (p - q).
+
+    In this form tanh and the sigmoid need no second division.
+    """
     form = _FORMATS[x.kind]
-    highest = (form.bias + 1.25) * math.log(2)
-    x = x.where(lowest, x < lowest)
-    x = x.where(highest, x > highest)
     # Adding a huge number rounds to a whole one, and leaves it in the lowest bits.
     huge = x.lift(1.5 * 2**form.fraction_bits)
     shifted = x.call("fmuladd", 1 / math.log(2), huge)
     k, r = shifted - huge, x
     for part in _ln2(x):
         r = k.call("fmuladd", -part, r)
-    series = _polynomial(r, [1 / math.factorial(n) for n in range(2, form.exp_terms + 1)])
+    n = form.exp_degree
+    terms = [math.comb(n, j) / math.perm(2 * n, j) for j in range(n + 1)]
     k = shifted.convert("bitcast", form.integer).apply("sub", huge.convert("bitcast", form.integer))
-    return k, (r * r).call("fmuladd", series, r)
+    return k, _polynomial(r * r, terms[::2]), r * _polynomial(r * r, terms[1::2])
 
 
 def _two_to(k: Vector, kind: str) -> Vector:
@@ -63,21 +74,27 @@ def _two_to(k: Vector, kind: str) -> Vector:
 
 def exp(x: Vector) -> Vector:
     form = _FORMATS[x.kind]
-    k, q = _reduce_exp(x, -(form.bias + form.fraction_bits + 2) * math.log(2))
+    k, p, q = _reduce_exp(_clamp(x, -(form.bias + form.fraction_bits + 2) * math.log(2), _overflow(x)))
     half = k.apply("ashr", 1)  # in two factors, because 2**k itself may be out of range
     first = _two_to(half, x.kind)
-    return q.call("fmuladd", first, first) * _two_to(k.apply("sub", half), x.kind)
+    return ((q + q) / (p - q)).call("fmuladd", first, first) * _two_to(k.apply("sub", half), x.kind)
 
 
 def expm1(x: Vector) -> Vector:
-    k, q = _reduce_exp(x, -40)
+    k, p, q = _reduce_exp(_clamp(x, -40, _overflow(x)))
     half = _two_to(k.apply("sub", 1), x.kind)
-    return (2 * q.call("fmuladd", half, half - 0.5)).where(x, abs(x) < 1e-30)
+    return (2 * ((q + q) / (p - q)).call("fmuladd", half, half - 0.5)).where(x, abs(x) < 1e-30)
 
 
 def tanh(x: Vector) -> Vector:
-    e = expm1(2 * abs(x).where(20, abs(x) > 20))
-    return (e / (e + 2)).call("copysign", x)
+    k, p, q = _reduce_exp(_clamp(x + x, -40, 40))
+    below, above = _two_to(k, x.kind) - 1, _two_to(k, x.kind) + 1
+    return below.call("fmuladd", p, above * q) / above.call("fmuladd", p, below * q)
+
+
+def sigmoid(x: Vector) -> Vector:
+    k, p, q = _reduce_exp(_clamp(-x, -40, _overflow(x)))
+    return (p - q) / (p + q).call("fmuladd", _two_to(k, x.kind), p - q)
 
 
 def log(x: Vector) -> Vector:
@@ -154,7 +171,7 @@ LOWERINGS: dict[Operation, Callable[..., Vector]] = {
     ops.tan: lambda x: x.call("tan"),
     ops.arctan: lambda x: x.call("atan"),
     ops.tanh: tanh,
-    ops.sigmoid: lambda x: 1 / (1 + exp(-x)),
+    ops.sigmoid: sigmoid,
     ops.absolute: abs,
     ops.logaddexp: logaddexp,
     ops.relu: lambda x: x.where(0, x < 0),

@@ -8,18 +8,21 @@ from ..engine import operations as ops
 from .elementwise import LOWERINGS, cast
 from .ir import Function, Place, Vector
 from .program import Instruction, Program, Target, View, dense, merge_axes
-from .schedule import schedule
+from .schedule import Schedule
 
 _NEUTRAL = {ops.add: -0.0, ops.maximum: -math.inf, ops.minimum: math.inf}
 
 
 class Kernels(Function):
-    """Writes `i1 step(ptr table)`, which says whether the step was finite and so took effect."""
+    """Writes `i1 main(ptr table)` for some loops of a step. It says whether they were finite.
 
-    def __init__(self, program: Program, target: Target) -> None:
+    The `last` part of a step also makes the step take effect.
+    """
+
+    def __init__(self, program: Program, part: Schedule, last: bool, target: Target) -> None:
         super().__init__()
         self.instructions, self.checks, self.target = program.instructions, program.checks, target
-        loops, self.homes, self.scratch_bytes = schedule(program)
+        loops, self.homes, _ = part
         slots = {home.slot for home in self.homes.values()} | {*program.swaps}
         slots |= {advance.slot for advance in program.advances}
         self.pointers = {slot: self.compute(f"load ptr, ptr {self.slot(slot)}") for slot in slots}
@@ -33,7 +36,7 @@ class Kernels(Function):
                 self.reduce(members[0], instruction)
             else:
                 self.move(members[0], instruction)
-        self.commit(program)
+        self.commit(program if last else program._replace(swaps=(), advances=()))
 
     def text(self) -> str:
         wide = '"min-legal-vector-width"="512" "prefer-vector-width"="512"'
@@ -179,21 +182,23 @@ class Kernels(Function):
                     )
 
     def move(self, i: int, instruction: Instruction) -> None:
-        """A gather or a scatter-add, one element at a time."""
+        """A gather or a scatter-add, one block at a time."""
         values, positions = map(self.place, instruction.arguments)
         size = math.prod(instruction.shape)
         result = self.place(dense(i, (size,)))
-        if instruction.op == "scatter":
-            for start, width in self.blocks(size, self.target.lanes(instruction.kind)):
+        gather, block = instruction.op == "gather", instruction.detail
+        lanes = self.target.lanes(instruction.kind)
+        if not gather:
+            for start, width in self.blocks(size, lanes):
                 result.at(0, start).store(self.number(0, instruction.kind, width))
         for k, _ in self.blocks(instruction.arguments[1].shape[0], 1):
             position = self.read(positions.at(0, k), [0]).convert("fptosi", "i64")
             index = self.compute(f"extractelement {position}, i32 0")
-            if instruction.op == "gather":
-                result.at(0, k).store(self.read(values.at(0, index), [0]))
-            else:
-                target = result.at(0, index)
-                target.store(target.load([0]) + self.read(values.at(0, k), [0]))
+            at = self.compute(f"mul i64 {k}, {block}")
+            ends = [values.at(0, index), result.at(0, at)] if gather else [values.at(0, at), result.at(0, index)]
+            for (source, target), (width,) in self.over(ends, [(0, block, lanes)], unroll=4):
+                x = self.read(source, range(width))
+                target.store(x if gather else target.load(range(width)) + x)
 
 
 def _even_block(length: int, most: int) -> int:

@@ -1,8 +1,8 @@
 """From a recorded graph to a Program, without its dead, repeated or constant work."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,9 +23,12 @@ from .elementwise import LOWERINGS
 from .program import BYTES, Address, Assembler, Instruction, Program, Target, View, dense
 
 # The table of pointers starts with these. Two slots for each Value of the state follow (its
-# numbers now and next), and then one for each stream.
-CONSTANTS, SCRATCH, OUTPUTS, STATE = range(4)
+# numbers now and next), and then one for each source: a stream or a constant array.
+SCRATCH, OUTPUTS, STATE = range(3)
 
+Sources: TypeAlias = dict[Hashable, Stream | Array]
+
+_BLAS_WINS = 3_000_000  # multiplications in one product; beyond this, blocking and threads pay
 _REDUCTIONS = {ops.total: ops.add, ops.largest: ops.maximum, ops.smallest: ops.minimum}
 
 
@@ -37,17 +40,18 @@ def kind_of(dtype: np.dtype[Any]) -> str:
 
 
 class Lowering(Assembler):
-    """Records one step. New streams and constants are added to those that it is given."""
+    """Records one step, and adds the streams and constants that it reads to `sources`."""
 
-    def __init__(
-        self, target: Target, state: Sequence[Value], streams: list[Stream], constants: bytearray
-    ) -> None:
+    def __init__(self, target: Target, state: Sequence[Value], sources: Sources) -> None:
         super().__init__(target)
         self.slots = {value: STATE + 2 * i for i, value in enumerate(state)}
-        self.streams, self.constants = streams, constants
+        self.sources = sources
         self.recording = Recording(state)
         self.views: dict[Value, View] = {}
-        self.loaded: dict[tuple[bytes, str], Address] = {}
+
+    def slot(self, key: Hashable, source: Stream | Array) -> int:
+        self.sources.setdefault(key, source)
+        return STATE + 2 * len(self.slots) + list(self.sources).index(key)
 
     def program(self, step: Step) -> Program:
         with switch(recording=self.recording, grad=True):
@@ -56,9 +60,7 @@ class Lowering(Assembler):
             for value, slot in self.slots.items():
                 self.load(value, Address(slot))
             for stream, value in self.recording.reads:
-                if stream not in self.streams:
-                    self.streams.append(stream)
-                slot = STATE + 2 * len(self.slots) + self.streams.index(stream)
+                slot = self.slot(stream, stream)
                 self.load(value, Address(slot, advances.setdefault(slot, 0)))
                 advances[slot] += value._data.nbytes
             self.lower(*outputs, *updates.values(), *finite)
@@ -101,8 +103,8 @@ class Lowering(Assembler):
                 self.lower(x)
             return self.cast(self.views[x], kind) if kind else self.views[x]
         data = np.asarray(x._data if isinstance(x, Value) else x)
-        data = data.astype(kind := kind or kind_of(data.dtype))
-        if data.size and (data == data.flat[0]).all():
+        data = np.asarray(data, kind := kind or kind_of(data.dtype), order="C")
+        if data.size and data.flat[0] == data.flat[-1] and (data == data.flat[0]).all():
             number = float(data.flat[0])
             # Only plain numbers enter the code, so that a new setting needs no new code.
             if abs(number) == math.inf or (abs(number) <= 4 and (2 * number).is_integer()):
@@ -111,11 +113,8 @@ class Lowering(Assembler):
                 )
             if data.size > 1:
                 return self.view(data.flat[0]).stretch(data.shape)
-        if (key := (data.tobytes(), kind)) not in self.loaded:
-            self.constants += bytes(-len(self.constants) % (64 if data.size > 1 else 8))
-            self.loaded[key] = Address(CONSTANTS, len(self.constants))
-            self.constants += key[0]
-        return self.add(Instruction("load", kind, data.shape, (), self.loaded[key]))
+        key = (data.tobytes() if data.size <= 64 else data.ctypes.data, data.size, kind)
+        return self.add(Instruction("load", kind, data.shape, (), Address(self.slot(key, data))))
 
     def translate(self, node: Value) -> View:
         op, kind = node.op, kind_of(node.dtype)
@@ -138,9 +137,9 @@ class Lowering(Assembler):
             index = (*rest,) if ... in rest else (*rest, ...)  # with an ellipsis, always a view
             return self.rearrange(self.view(x), lambda array: array[index])
         if op is ops.index:
-            return self.move("gather", x, self.positions(x.shape, rest), node.shape)
+            return self.move("gather", x, x.shape, rest, node.shape)
         if op is ops.scatter_add:
-            return self.move("scatter", x, self.positions(node.shape, rest[1:]), node.shape)
+            return self.move("scatter", x, node.shape, rest[1:], node.shape)
         if op is ops.join:
             return self.view(_join(*inputs))
         if op in _REDUCTIONS:
@@ -148,6 +147,9 @@ class Lowering(Assembler):
             return self.shaped(self.reduce(_REDUCTIONS[op], [view], rest[1:]), node.shape)
         if op is ops.matmul:
             a, b = (self.view(x, "d" if kind == "?" else kind) for x in inputs)
+            if len(a.shape) == len(b.shape) == 2 and node.size * b.shape[0] > _BLAS_WINS:
+                a, b = (self.copy(view) if 0 in view.strides else view for view in (a, b))
+                return self.add(Instruction("product", self.kind(a), node.shape, (a, b)))
             a = self.rearrange(a, lambda a: np.atleast_2d(a)[..., None])
             b = self.rearrange(b, lambda b: (b[:, None] if b.ndim == 1 else b)[..., None, :, :])
             inner = max(len(a.shape), len(b.shape)) - 2
@@ -170,12 +172,16 @@ class Lowering(Assembler):
     def shaped(self, view: View, shape: tuple[int, ...]) -> View:
         return self.rearrange(view, lambda array: array.reshape(shape))
 
-    def move(self, how: str, x: Array, positions: Array, shape: tuple[int, ...]) -> View:
-        """Fetch from, or add to, a list of flat positions."""
+    def move(
+        self, how: str, x: Array, whole: tuple[int, ...], index: list[Any], shape: tuple[int, ...]
+    ) -> View:
+        """Fetch from, or add to, an array of shape `whole`. Axes past the index move as blocks."""
+        used = len(whole) if any(part is ... for part in index) else _axes_used(index)
+        positions = self.positions(whole[:used], index) * math.prod(whole[used:])
         views = [self.view(x), self.view(positions, "d")]
         views = [view if self.is_whole(view) else self.copy(view) for view in views]
         flat = tuple(dense(view.source, (math.prod(view.shape),)) for view in views)
-        return self.add(Instruction(how, self.kind(views[0]), shape, flat))
+        return self.add(Instruction(how, self.kind(views[0]), shape, flat, math.prod(whole[used:])))
 
     def positions(self, shape: tuple[int, ...], index: list[Any]) -> Array:
         """The flat position of each element that `index` picks: always inside the array."""
@@ -196,7 +202,8 @@ class Lowering(Assembler):
                 (*shape[:axis], part.size, *shape[axis + 1 :]),
             )
             which = stand_in[(*fixed[:k], which.reshape(part.shape), *fixed[k + 1 :])]
-            steps = np.where(inside, part, 0).ravel()[which]
+            steps = np.where(inside, part, 0)
+            steps = steps if len(index) == 1 else steps.ravel()[which]
             positions = positions + steps * math.prod(shape[axis + 1 :])
         return positions
 
@@ -207,7 +214,8 @@ def _is_whole(node: Value) -> bool:
 
 def _axes_used(index: list[Any]) -> int:
     parts = [part for part in index if part is not None and part is not ...]
-    return sum(np.ndim(part) if np.asarray(part).dtype == bool else 1 for part in parts)
+    masks = [isinstance(part, bool) or getattr(part, "dtype", None) == bool for part in parts]  # noqa: E721
+    return sum(np.ndim(part) if is_mask else 1 for part, is_mask in zip(parts, masks))
 
 
 def _join(a: Array, b: Array, axis: int) -> Array:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 
 from .kernels import Kernels
-from .program import Program, Target
+from .program import Address, Program, Target, View, dense
+from .schedule import schedule
 
 # Runs steps[plan[0]], steps[plan[1]], ... until one fails, and says how many succeeded.
 _DRIVER = """
@@ -35,7 +36,20 @@ done:
 class Code(NamedTuple):
     address: int
     owner: Any  # the code lives as long as this does
-    scratch_bytes: int = 0
+
+
+class Product(NamedTuple):
+    """A matrix product for NumPy: where its two factors and its result lie."""
+
+    kind: str
+    matrices: list[tuple[Address, View]]
+
+
+class Compiled(NamedTuple):
+    """One step: usually a single piece of machine code."""
+
+    parts: list[Code | Product]
+    scratch_bytes: int
 
 
 @functools.cache
@@ -65,7 +79,25 @@ def driver(target: Target) -> Code:
 
 
 @functools.lru_cache(maxsize=64)
-def machine_code(program: Program, target: Target) -> Code:
-    """One step, compiled once for each structure."""
-    kernels = Kernels(program, target)
-    return _assemble(kernels.text(), target, effort=2)._replace(scratch_bytes=kernels.scratch_bytes)
+def compile_step(program: Program, target: Target) -> Compiled:
+    """Compiled once for each structure."""
+    whole = schedule(program)
+    parts: list[Code | Product] = []
+    waiting: list[list[int]] = []
+
+    def flush(last: bool) -> None:
+        if waiting or last:
+            kernels = Kernels(program, whole._replace(loops=waiting), last, target)
+            parts.append(_assemble(kernels.text(), target, effort=2))
+            waiting.clear()
+
+    for loop in whole.loops:
+        op, kind, shape, factors, _ = program.instructions[loop[0]]
+        if op == "product":
+            flush(last=False)
+            views = *factors, dense(loop[0], shape)
+            parts.append(Product(kind, [(whole.homes[view.source], view) for view in views]))
+        else:
+            waiting.append(loop)
+    flush(last=True)
+    return Compiled(parts, whole.scratch_bytes)

@@ -47,8 +47,9 @@ class View(NamedTuple):
 class Instruction(NamedTuple):
     """Fills one dense buffer.
 
-    `op` is an elementwise Operation, "load", "number", "gather", "scatter", or "reduce", whose
-    arguments have the result's axes first and are multiplied together if there are two.
+    `op` is an elementwise Operation, "load", "number", "gather", "scatter", "product" (which is
+    left to BLAS) or "reduce", whose arguments have the result's axes first and are multiplied
+    together if there are two.
     """
 
     op: Operation | str

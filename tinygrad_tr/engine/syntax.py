@@ -199,6 +199,8 @@ def _index_part(part: Any) -> Any:
         return part
     if part.dtype == bool:
         return part.data  # the result's shape depends on it, so a recording must refuse
+    if part.dtype.kind != "f":
+        return part
     whole = part.astype(np.intp)
     forbid(whole != part, lambda at: IndexError("an index must be a whole number"))
     return whole

@@ -17,8 +17,6 @@ from .history import Diverged, History
 from .objective import Function, Objective, Rows, is_built_in
 from .runner import Runner, coefficient_stream, descend, pays_to_compile
 
-_BLAS_WINS = 2e7  # rows in a batch times parameters
-
 
 def fit(
     model: Module,
@@ -114,16 +112,11 @@ class _Loop:
         self.state += [*self.best.values(), self.lowest]
 
     def _batches(self, columns: list[Array]) -> Callable[[int], list[Value]]:
+        everything = [constant(column) for column in columns]
         if self.size == self.n:
-            everything = [constant(column) for column in columns]
             return lambda size: everything
-        order = functools.lru_cache(maxsize=1)(self.optimizer.order)
-
-        def take(column: Array, start: int, count: int) -> Array:
-            return column.take(order(start, count), axis=0)
-
-        streams = [Stream(functools.partial(take, c), self.optimizer.visited) for c in columns]
-        return lambda size: [stream.read(size) for stream in streams]
+        order = Stream(self.optimizer.order, self.optimizer.visited)
+        return lambda size: [column[rows] for rows in [order.read(size)] for column in everything]
 
     def _train(self, size: int) -> Outcome:
         cost = self.objective.penalized(self.batch(size), size / self.n)
@@ -146,8 +139,6 @@ class _Loop:
         optimizer, params = self.optimizer, self.optimizer.params
         if not (self.objective.is_built_in() and is_built_in(optimizer)):
             return False
-        if self.size * sum(p.size for p in params) > _BLAS_WINS:
-            return False
         layers = (type(module) for _, module in self.objective.model.named_modules())
         shapes = ((p.shape, p.dtype) for p in params)
         structure = (
@@ -158,7 +149,9 @@ class _Loop:
             optimizer.remembers(),
         )
         usable = all(p.dtype.char in "fd" for p in params)
-        return usable and pays_to_compile(structure, steps // len(self.steps))
+        # The more weights, the more a fused update saves in each step.
+        worth = steps * (1 + sum(p.size for p in params) / 50_000) / len(self.steps)
+        return usable and pays_to_compile(structure, round(worth))
 
     def run(self, steps: int, keep: set[int], compile: bool | None, show: bool | None) -> History:
         history = History(self._should_compile(steps) if compile is None else compile)
