@@ -102,6 +102,8 @@ class Lowering(Assembler):
             if x not in self.views:
                 self.lower(x)
             return self.cast(self.views[x], kind) if kind else self.views[x]
+        if type(x) in (int, float) and abs(x) <= 4 and 2 * x % 1 == 0 and kind in ("d", "f"):
+            return self.add(Instruction("number", kind, (), (), repr(float(x))))
         data = np.asarray(x._data if isinstance(x, Value) else x)
         data = np.asarray(data, kind := kind or kind_of(data.dtype), order="C")
         if data.size and data.flat[0] == data.flat[-1] and (data == data.flat[0]).all():
@@ -119,7 +121,7 @@ class Lowering(Assembler):
     def translate(self, node: Value) -> View:
         op, kind = node.op, kind_of(node.dtype)
         inputs = [
-            x if self.recording.varies(x) else seen for x, seen in zip(node.inputs, node.seen)
+            x if x in self.views else seen for x, seen in zip(node.inputs, node.seen)
         ]
         x, *rest = inputs
         if node.size == 0:

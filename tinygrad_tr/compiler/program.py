@@ -1,5 +1,6 @@
 """Instructions over flat buffers: what a recorded step becomes before any code is written."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,9 @@ from ..engine import Array, Operation
 from ..engine import operations as ops
 
 BYTES = {"d": 8, "f": 4, "?": 1}  # NumPy's letters for float64, float32 and bool
+
+# Every call of fit lowers its step anew, and meets the same layouts as the last.
+_remembered = functools.lru_cache(maxsize=8192)
 
 
 class Target(NamedTuple):
@@ -77,6 +81,7 @@ class Program(NamedTuple):
     scratch: int  # the slot that points to working memory
 
 
+@_remembered
 def dense(source: int, shape: tuple[int, ...]) -> View:
     """All of a result, in row-major order."""
     return View(source, shape, tuple(math.prod(shape[i + 1 :]) for i in range(len(shape))))
@@ -104,35 +109,37 @@ class Assembler:
         self._known: dict[Instruction, int] = {}
 
     def add(self, instruction: Instruction) -> View:
-        if instruction not in self._known:
-            self._known[instruction] = len(self.instructions)
+        number = self._known.setdefault(instruction, len(self.instructions))
+        if number == len(self.instructions):
             self.instructions.append(instruction)
-        return dense(self._known[instruction], instruction.shape)
+        return dense(number, instruction.shape)
 
     def kind(self, view: View) -> str:
         return self.instructions[view.source].kind
 
     def map(self, op: Operation, kind: str, *arguments: View, detail: Any = None) -> View:
         """An elementwise result, computed only along axes where some argument varies."""
-        shape = np.broadcast_shapes(*(view.shape for view in arguments))
-        views = [view.stretch(shape) for view in arguments]
-        axes = [i for i in range(len(shape)) if any(view.strides[i] for view in views)]
-        return self._map(op, kind, views, axes, detail)
+        return self._map(op, kind, *_align(arguments), detail)
 
     def _map(
-        self, op: Operation, kind: str, views: list[View], axes: list[int], detail: Any = None
+        self,
+        op: Operation,
+        kind: str,
+        picked: tuple[View, ...],
+        axes: tuple[int, ...],
+        shape: tuple[int, ...],
+        detail: Any,
     ) -> View:
-        picked = tuple(view.pick(axes) for view in views)
         result = self.add(Instruction(op, kind, picked[0].shape, picked, detail))
-        return _place_axes(result, axes, views[0].shape)
+        return _place_axes(result, axes, shape)
 
     def cast(self, view: View, kind: str) -> View:
         return view if self.kind(view) == kind else self.map(ops.astype, kind, view)
 
-    def copy(self, view: View, detail: Any = None) -> View:
-        """The same elements in a dense buffer."""
-        axes = [i for i, n in enumerate(view.shape) if n > 1]
-        return self._map(ops.identity, self.kind(view), [view], axes, detail)
+    def copy(self, view: View, axes: Sequence[int] | None = None, detail: Any = None) -> View:
+        """The same elements in a dense buffer, whose axes may be stored in another order."""
+        axes = tuple(axes or (i for i, n in enumerate(view.shape) if n > 1))
+        return self._map(ops.identity, self.kind(view), (view.pick(axes),), axes, view.shape, detail)
 
     def is_whole(self, view: View) -> bool:
         """Whether a view is all of its source, in order."""
@@ -159,28 +166,39 @@ class Assembler:
         if not summed:
             return self.map(ops.multiply, kind, *factors) if len(factors) == 2 else factors[0]
         lanes = self.target.lanes(kind)
-        along = min([*kept[::-1], summed[-1]], key=lambda i: _cost(factors, kept, i, lanes))
+        along = min([*kept[::-1], summed[-1]], key=lambda i: _cost((*factors,), (*kept,), i, lanes))
         for i, factor in enumerate(factors):
             used = [j for j in range(len(shape)) if factor.strides[j]]
             if factor.strides[along] not in (0, 1) and len(used) < len(kept + summed):
                 order = sorted(used, key=along.__eq__)  # read many times: worth laying out anew
-                factors[i] = self._map(ops.identity, kind, [factor], order)
+                factors[i] = self.copy(factor, order)
         kept.sort(key=along.__eq__)
         views = merge_axes([f.pick(kept + summed) for f in factors], start=len(kept))
         detail = op, along in summed
         result = self.add(
             Instruction("reduce", kind, views[0].shape[: len(kept)], (*views,), detail)
         )
-        return _place_axes(result, kept, tuple(1 if i in axes else n for i, n in enumerate(shape)))
+        return _place_axes(result, tuple(kept), tuple(1 if i in axes else n for i, n in enumerate(shape)))
 
 
-def _place_axes(view: View, axes: Sequence[int], shape: tuple[int, ...]) -> View:
+@_remembered
+def _align(views: tuple[View, ...]) -> tuple[tuple[View, ...], tuple[int, ...], tuple[int, ...]]:
+    """Broadcast views, cut down to the axes along which any varies; those axes; the full shape."""
+    shape = np.broadcast_shapes(*(view.shape for view in views))
+    stretched = [view.stretch(shape) for view in views]
+    axes = tuple(i for i in range(len(shape)) if any(view.strides[i] for view in stretched))
+    return tuple(view.pick(axes) for view in stretched), axes, shape
+
+
+@_remembered
+def _place_axes(view: View, axes: tuple[int, ...], shape: tuple[int, ...]) -> View:
     """Undo `pick`: put the view's axes at `axes` of `shape`, and broadcast along the others."""
     strides = dict(zip(axes, view.strides))
     return View(view.source, shape, tuple(strides.get(i, 0) for i in range(len(shape))))
 
 
-def _cost(factors: list[View], kept: list[int], along: int, lanes: int) -> float:
+@_remembered
+def _cost(factors: tuple[View, ...], kept: tuple[int, ...], along: int, lanes: int) -> float:
     """Roughly, the cycles that a reduction takes if its vectors run along one axis."""
     shape = factors[0].shape
     results = math.prod(shape[i] for i in kept)

@@ -34,7 +34,7 @@ class Recording:
         self.finite: list[Array] = []  # checks on the data, each NaN where it fails
 
     def varies(self, *operands: Any) -> bool:
-        return any(isinstance(x, Value) and x in self.varying for x in operands)
+        return not self.varying.isdisjoint([x for x in operands if isinstance(x, Value)])
 
     def follows(self, result: Value, *operands: Value | None) -> bool:
         """Note that a result varies if any operand does."""

@@ -14,7 +14,7 @@ from .schedules import Rate, rates
 
 Bounds: TypeAlias = tuple[Array, Array] | None
 
-_SHUFFLED_AT_ONCE = 8192  # rows; short epochs are shuffled many at a time
+_SHUFFLED_AT_ONCE = 16_384  # rows; short epochs are shuffled many at a time
 
 
 @functools.lru_cache(maxsize=2)
