@@ -30,7 +30,9 @@ def python(*arguments):
     """Run a fresh interpreter beside the benchmarks, and give what it printed."""
     command = [sys.executable, *map(str, arguments)]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-    return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        command, env=environment, check=True, capture_output=True, text=True
+    ).stdout
 
 
 def peak_megabytes():
@@ -40,7 +42,17 @@ def peak_megabytes():
 
 
 def show(title, header, rows):
-    cells = [[f"{c:.3g}" if isinstance(c, float) and c < 1000 else f"{c:.0f}" if isinstance(c, float) else c for c in row] for row in rows]
+    cells = [
+        [
+            f"{c:.3g}"
+            if isinstance(c, float) and c < 1000
+            else f"{c:.0f}"
+            if isinstance(c, float)
+            else c
+            for c in row
+        ]
+        for row in rows
+    ]
     print(f"\n{title}\n{table(header, cells)}", flush=True)
 
 

@@ -54,19 +54,32 @@ class Workload(NamedTuple):
     def batches(self):
         """The row numbers of each step, as tinygrad_tr will draw them."""
         descent = self.descent([tg.Value(0)])
-        epochs = itertools.chain.from_iterable(descent.batches(self.rows) for _ in itertools.count())
+        epochs = itertools.chain.from_iterable(
+            descent.batches(self.rows) for _ in itertools.count()
+        )
         return np.array(list(itertools.islice(epochs, self.steps)))
 
 
 def ours(w, compile=None):
     x, y = w.data()
-    loss = {"survey": losses.HalfSquaredError, "classes": losses.CrossEntropy}.get(w.task, losses.MSE)
+    loss = {"survey": losses.HalfSquaredError, "classes": losses.CrossEntropy}.get(
+        w.task, losses.MSE
+    )
     model, start = w.model(), w.start()
 
     def run():
         for p, data in zip(model.parameters(), start):
             p.data = data.copy()
-        tg.fit(model, loss(), w.descent(model.parameters()), x, y, steps=w.steps, compile=compile, progress=False)
+        tg.fit(
+            model,
+            loss(),
+            w.descent(model.parameters()),
+            x,
+            y,
+            steps=w.steps,
+            compile=compile,
+            progress=False,
+        )
         return [p.data for p in model.parameters()]
 
     return run
@@ -81,12 +94,16 @@ def jax_loop(w):
 
     def cost(params, x, y):
         if w.task == "survey":
-            return 0.5 * ((jax.nn.sigmoid(jax.nn.sigmoid(x @ params[0]) @ params[1]) - y) ** 2).sum()
+            return (
+                0.5 * ((jax.nn.sigmoid(jax.nn.sigmoid(x @ params[0]) @ params[1]) - y) ** 2).sum()
+            )
         for i in range(0, len(params), 2):
             x = (activation(x) if i else x) @ params[i] + params[i + 1]
         if w.task == "regression":
             return ((x - y) ** 2).mean()
-        return -(jax.nn.log_softmax(x) * jax.nn.one_hot(y, w.sizes[-1], dtype=x.dtype)).sum(1).mean()
+        return (
+            -(jax.nn.log_softmax(x) * jax.nn.one_hot(y, w.sizes[-1], dtype=x.dtype)).sum(1).mean()
+        )
 
     @jax.jit
     def loop(params, x, y, batches):
@@ -127,7 +144,9 @@ def pytorch(w, threads=None):
                 cost = 0.5 * (((x @ params[0]).sigmoid() @ params[1]).sigmoid() - y).square().sum()
             else:
                 hidden = torch.addmm(params[1], x[rows], params[0]).relu()
-                cost = torch.nn.functional.cross_entropy(torch.addmm(params[3], hidden, params[2]), y[rows])
+                cost = torch.nn.functional.cross_entropy(
+                    torch.addmm(params[3], hidden, params[2]), y[rows]
+                )
             gradients = torch.autograd.grad(cost, params)
             with torch.no_grad():  # quicker than torch.optim.SGD
                 torch._foreach_add_(params, gradients, alpha=-w.lr)

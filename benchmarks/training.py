@@ -68,7 +68,9 @@ def fixed():
         times = microseconds(w, trainers)
         times["PyTorch"] = min(times["PyTorch"], times.pop("PyTorch, 1 thread"))
         rows.append([name, *(times.get(k, "") for k in TRAINERS if "thread" not in k)])
-        verdicts += [[name, k, target(times[k] / times["ours"], x)] for k, x in TARGETS[name].items()]
+        verdicts += [
+            [name, k, target(times[k] / times["ours"], x)] for k, x in TARGETS[name].items()
+        ]
         firsts.append([name, *first_call("ours", w), *first_call("jax_loop", w)])
     show("Microseconds a step", ["", *(k for k in TRAINERS if "thread" not in k)], rows)
     show("Targets", ["", "against", "we are faster by"], verdicts)
@@ -88,18 +90,28 @@ def draw(random):
     choices = ("float32", "float64"), ("relu", "tanh", "sigmoid"), ("plain", "momentum", "adam")
     dtype, activation, optimizer = (str(random.choice(options)) for options in choices)
     steps = int(np.clip(1e9 / (count * (batch + 8)), 1000, 20_000))
-    return Workload(sizes, batch, dtype, activation, task, optimizer, steps, batch * (1024 // batch))
+    return Workload(
+        sizes, batch, dtype, activation, task, optimizer, steps, batch * (1024 // batch)
+    )
 
 
 def drawn(seed=None):
     seed = int(np.random.default_rng().integers(10**6)) if seed is None else seed
-    random, rows, trainers = np.random.default_rng(seed), [], {"ours": peers.ours, "JAX": peers.jax_loop}
+    random, rows, trainers = (
+        np.random.default_rng(seed),
+        [],
+        {"ours": peers.ours, "JAX": peers.jax_loop},
+    )
     for w in (draw(random) for _ in range(20)):
         check_same(w, trainers)
         times = microseconds(w, trainers, rounds=3)
         name = f"{'-'.join(map(str, w.sizes))} {w.activation} {w.task} {w.optimizer} {w.dtype}"
         rows.append([name, w.batch, *times.values(), times["JAX"] / times["ours"]])
-    show(f"Drawn networks (seed {seed}), microseconds a step", ["", "batch", *trainers, "ratio"], rows)
+    show(
+        f"Drawn networks (seed {seed}), microseconds a step",
+        ["", "batch", *trainers, "ratio"],
+        rows,
+    )
     ratios = [row[-1] for row in rows]
     print("Geometric mean:", target(statistics.geometric_mean(ratios), 2))
     print("Worst:", target(min(ratios), 1))
@@ -111,10 +123,17 @@ def choice():
         for steps in 10, 100, 500, 1000, 3000, 10**4, 10**6:
             w = WORKLOADS[name]._replace(steps=steps)
             times = [
-                min(first_call("ours", w, compile=compile)[0] for _ in range(3 if steps < 10**6 else 1))
+                min(
+                    first_call("ours", w, compile=compile)[0]
+                    for _ in range(3 if steps < 10**6 else 1)
+                )
                 if compile is not False or steps < 10**6
                 else math.inf  # minutes
                 for compile in (None, True, False)
             ]
             rows.append([name, steps, *times, times[0] / min(times[1:])])
-    show("compile=, seconds of the first call", ["", "steps", "None", "True", "False", "None / best"], rows)
+    show(
+        "compile=, seconds of the first call",
+        ["", "steps", "None", "True", "False", "None / best"],
+        rows,
+    )

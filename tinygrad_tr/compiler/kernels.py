@@ -29,13 +29,14 @@ class Kernels(Function):
         # x - x has no bit set unless x is NaN or infinite.
         self.faults = [self.number(0, "i32", target.lanes("f"))]
         for members in loops:
-            instruction = self.instructions[members[0]]
-            if isinstance(instruction.op, Operation):
+            kinds = [self.instructions[i].op for i in members]
+            if "reduce" in kinds:
+                i = members[kinds.index("reduce")]
+                self.reduce(i, self.instructions[i], members)
+            elif isinstance(kinds[0], Operation):
                 self.map(members)
-            elif instruction.op == "reduce":
-                self.reduce(members[0], instruction)
             else:
-                self.move(members[0], instruction)
+                self.move(members[0], self.instructions[members[0]])
         self.commit(program if last else program._replace(swaps=(), advances=()))
 
     def text(self) -> str:
@@ -91,55 +92,62 @@ class Kernels(Function):
             for inner, blocks in self.over(moved, axes[1:], unroll, carried):
                 yield inner, (block, *blocks)
 
+    def edges(self, members: list[int]) -> tuple[list[View], list[View]]:
+        """What a loop's elementwise instructions read from memory, and what the loop writes."""
+        maps = [self.instructions[i] for i in members if self.instructions[i].op != "reduce"]
+        inputs = (view for x in maps for view in x.arguments if view.source not in members)
+        results = [dense(i, self.instructions[i].shape) for i in members if i in self.homes]
+        return list(dict.fromkeys(inputs)), results
+
     def map(self, members: list[int]) -> None:
         """Elementwise instructions of one shape. A vector spans several rows if they are short."""
-        shape = self.instructions[members[0]].shape
-        arguments = (view for i in members for view in self.instructions[i].arguments)
-        inputs = list(dict.fromkeys(view for view in arguments if view.source not in members))
-        results = [dense(i, shape) for i in members if i in self.homes]
-        views = merge_axes(inputs + results)
-        views = [view.stretch((1, 1, *view.shape)) for view in views]
+        inputs, results = self.edges(members)
+        views = [view.stretch((1, 1, *view.shape)) for view in merge_axes(inputs + results)]
         *outer, rows, columns = views[0].shape
-        kinds = [self.instructions[i].kind for i in (*members, *(v.source for v in inputs))]
-        lanes = min(map(self.target.lanes, kinds))
+        lanes = self.lanes(members)
         sizes = [1] * len(outer) + [max(1, lanes // columns), lanes]
         axes = list(zip(range(len(sizes)), views[0].shape, sizes))
         vectors = math.prod(outer) * math.ceil(rows / sizes[-2]) * math.ceil(columns / lanes)
         unroll = 4 if vectors * len(members) <= 16 or vectors <= 2 else 1
-        carried = self.faults if any(i in self.checks for i in members) else None
-        for places, block in self.over(list(map(self.place, views)), axes, unroll, carried):
-            cells = [(row, column) for row in range(block[-2]) for column in range(block[-1])]
-            known = {
-                view: self.read(
-                    place, [r * place.strides[-2] + c * place.strides[-1] for r, c in cells]
-                )
-                for view, place in zip(inputs, places)
-            }
-            for i in members:
-                op, kind, _, operands, _ = self.instructions[i]
-                assert isinstance(op, Operation)
+        for places, block in self.over(list(map(self.place, views)), axes, unroll, self.faults):
+            self.evaluate(members, {}, places, *block[-2:])
+
+    def lanes(self, members: list[int]) -> int:
+        sources = members + [view.source for view in self.edges(members)[0]]
+        return min(self.target.lanes(self.instructions[i].kind) for i in sources)
+
+    def evaluate(
+        self, members: list[int], known: dict[View, Vector], places: list[Place], rows: int, columns: int
+    ) -> None:
+        """One vector's worth of a loop's elementwise work, at the places of its `edges`."""
+        inputs, results = self.edges(members)
+        for view, place in zip(inputs, places):
+            down, across = place.strides[-2:]
+            offsets = [r * down + c * across for r in range(rows) for c in range(columns)]
+            known[view] = self.read(place, offsets)
+        for i in members:
+            op, kind, shape, operands, _ = self.instructions[i]
+            if isinstance(op, Operation):
                 xs = [known[view] for view in operands]
-                x = known[dense(i, shape)] = (
-                    cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
-                )
-                if i in self.checks:
-                    self.check(x)
-            for view, place in zip(results, places[len(inputs) :]):
-                place.store(known[view])
+                known[dense(i, shape)] = cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
+            if i in self.checks:
+                self.check(known[dense(i, shape)])
+        for view, place in zip(results, places[len(inputs) :]):
+            place.store(known[view])
 
     def check(self, x: Vector) -> None:
         width = x.width * (2 if x.kind == "d" else 1)
         bits = x.like(self.compute(f"bitcast {x - x} to <{width} x i32>"), "i32", width)
         self.faults[0] = self.faults[0].apply("or", bits.widen(self.faults[0].width, 0))
 
-    def reduce(self, i: int, instruction: Instruction) -> None:
+    def reduce(self, i: int, instruction: Instruction, members: list[int]) -> None:
         """Sums, extremes and matrix products, a tile of results at a time in registers."""
         op, along_sum = instruction.detail
-        lanes = self.target.lanes(instruction.kind)
+        lanes = self.lanes(members)
         views = [view.stretch((1, 1, *view.shape)) for view in instruction.arguments]
         kept, shape = (1, 1, *instruction.shape), views[0].shape
-        result = dense(i, kept)
-        places = [*map(self.place, views), self.place(result)]
+        edges = [view.stretch(kept) for side in self.edges(members) for view in side]
+        places = list(map(self.place, views + edges))
         row, column, last = len(kept) - 2, len(kept) - 1, len(shape) - 1
         registers = 24 if self.target.lanes("d") == 8 else 12
         if along_sum:
@@ -155,17 +163,17 @@ class Kernels(Function):
         ]
         inner = [(axis, shape[axis], 1) for axis in range(len(kept), last)]
         inner.append((last, shape[last], width if along_sum else 1))
-        for columns, (*_, n) in self.over(places, outer):
+        for columns, (*_, n) in self.over(places, outer, 1, self.faults):
             parts = [(c, min(step, n - c)) for c in range(0, n, step)]
             down = _even_block(kept[row], min(8, max(1, registers // len(parts))))
-            for corner, (m,) in self.over(columns, [(row, kept[row], down)]):
+            for corner, (m,) in self.over(columns, [(row, kept[row], down)], 1, self.faults):
                 tile = [(r, c, size) for r in range(m) for c, size in parts]
                 sums = [
                     self.number(_NEUTRAL[op], instruction.kind, width if along_sum else size)
                     for _, _, size in tile
                 ]
                 unroll = max(1, 32 // len(tile)) if len(inner) == 1 else 1
-                for factors, (*_, depth) in self.over(corner[:-1], inner, unroll, sums):
+                for factors, (*_, depth) in self.over(corner[: len(views)], inner, unroll, sums):
                     for k, (r, c, size) in enumerate(tile):
                         axis, size = (last, depth) if along_sum else (column, size)
                         xs = [
@@ -176,10 +184,10 @@ class Kernels(Function):
                             for p in factors
                         ]
                         sums[k] = _accumulate(op, sums[k], xs)
-                for (r, c, _), total in zip(tile, sums):
-                    corner[-1].at(row, r).at(column, c).store(
-                        _across(op, total) if along_sum else total
-                    )
+                for (r, c, size), total in zip(tile, sums):
+                    known = {dense(i, instruction.shape): _across(op, total) if along_sum else total}
+                    here = [place.at(row, r).at(column, c) for place in corner[len(views) :]]
+                    self.evaluate(members, known, here, 1, size)
 
     def move(self, i: int, instruction: Instruction) -> None:
         """A gather or a scatter-add, one block at a time."""
@@ -195,7 +203,11 @@ class Kernels(Function):
             position = self.read(positions.at(0, k), [0]).convert("fptosi", "i64")
             index = self.compute(f"extractelement {position}, i32 0")
             at = self.compute(f"mul i64 {k}, {block}")
-            ends = [values.at(0, index), result.at(0, at)] if gather else [values.at(0, at), result.at(0, index)]
+            ends = (
+                [values.at(0, index), result.at(0, at)]
+                if gather
+                else [values.at(0, at), result.at(0, index)]
+            )
             for (source, target), (width,) in self.over(ends, [(0, block, lanes)], unroll=4):
                 x = self.read(source, range(width))
                 target.store(x if gather else target.load(range(width)) + x)

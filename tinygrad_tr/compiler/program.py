@@ -139,7 +139,9 @@ class Assembler:
     def copy(self, view: View, axes: Sequence[int] | None = None, detail: Any = None) -> View:
         """The same elements in a dense buffer, whose axes may be stored in another order."""
         axes = tuple(axes or (i for i, n in enumerate(view.shape) if n > 1))
-        return self._map(ops.identity, self.kind(view), (view.pick(axes),), axes, view.shape, detail)
+        return self._map(
+            ops.identity, self.kind(view), (view.pick(axes),), axes, view.shape, detail
+        )
 
     def is_whole(self, view: View) -> bool:
         """Whether a view is all of its source, in order."""
@@ -178,7 +180,9 @@ class Assembler:
         result = self.add(
             Instruction("reduce", kind, views[0].shape[: len(kept)], (*views,), detail)
         )
-        return _place_axes(result, tuple(kept), tuple(1 if i in axes else n for i, n in enumerate(shape)))
+        return _place_axes(
+            result, tuple(kept), tuple(1 if i in axes else n for i, n in enumerate(shape))
+        )
 
 
 @_remembered

@@ -53,7 +53,9 @@ class CompiledRunner:
         self.output_sizes = np.array([dict(p.advances)[OUTPUTS] // 8 for p in programs])
         self.most = max(1, _STREAM_BYTES // max(8, sum(size for _, size in programs[0].advances)))
         work = sum(
-            math.prod(i.shape) * i.arguments[0].shape[-1] if i.op == "product" else math.prod(i.arguments[-1].shape)
+            math.prod(i.shape) * i.arguments[0].shape[-1]
+            if i.op == "product"
+            else math.prod(i.arguments[-1].shape)
             for program in programs
             for i in program.instructions
             if i.arguments

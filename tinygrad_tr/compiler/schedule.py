@@ -5,7 +5,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ..engine import Operation
-from .program import BYTES, Address, Program, View, dense
+from ..engine import operations as ops
+from .program import BYTES, Address, Program, dense
+
+# Too much code to repeat for each result in a tile of a product.
+_LONG = {ops.exp, ops.expm1, ops.log, ops.log1p, ops.logaddexp, ops.sigmoid, ops.tanh, ops.sqrt}
 
 
 class Schedule(NamedTuple):
@@ -15,10 +19,13 @@ class Schedule(NamedTuple):
 
 
 def schedule(program: Program) -> Schedule:
-    """Fuse each elementwise instruction into the first loop that needs it, if shapes allow."""
+    """Fuse each elementwise instruction into the first loop that needs it, if shapes allow.
+
+    A loop may also take in one reduction, whose results then never leave the registers.
+    """
     instructions, writes = program.instructions, dict(program.writes)
     wanted = {*writes, *program.checks}
-    readers: dict[int, list[tuple[int, View]]] = defaultdict(list)  # (loop, how it reads)
+    readers: dict[int, list[tuple[int, bool]]] = defaultdict(list)  # loop; element by element?
     loop_of: dict[int, int] = {}  # a loop goes by the number of its last instruction
     for i in reversed(range(len(instructions))):
         instruction = instructions[i]
@@ -26,10 +33,14 @@ def schedule(program: Program) -> Schedule:
             continue
         first = min((loop for loop, _ in readers[i]), default=i)
         fusible = all(isinstance(instructions[j].op, Operation) for j in (i, first))
-        in_step = all(v == dense(i, instruction.shape) for loop, v in readers[i] if loop == first)
+        if instruction.op == "reduce" and not instruction.detail[1] and first != i:
+            others = [instructions[j].op for j, loop in loop_of.items() if loop == first]
+            fusible = all(isinstance(op, Operation) and op not in _LONG for op in others)
+        in_step = all(in_step for loop, in_step in readers[i] if loop == first)
         loop_of[i] = first if fusible and in_step else i
         for view in instruction.arguments:
-            readers[view.source].append((loop_of[i], view))
+            in_step = isinstance(instruction.op, Operation) and view == dense(view.source, instructions[view.source].shape)
+            readers[view.source].append((loop_of[i], in_step))
 
     loops: dict[int, list[int]] = {loop: [] for loop in sorted(loop_of.values())}
     for i in sorted(loop_of):
