@@ -1,5 +1,6 @@
 """What does not go through `fit` alone: whole processes, written-out loops and scalar graphs."""
 
+import compileall
 import random
 import tracemalloc
 
@@ -11,8 +12,10 @@ from tinygrad_tr import losses, nn, optim
 
 _START = """
 import numpy as np
-x = np.array([[1, 0, 1], [0, 1, 1], [0, 0, 1], [1, 1, 1.0]]); y = np.array([[1], [1], [0], [0.0]])
-random = np.random.RandomState(1); syn0 = 2 * random.random((3, 4)) - 1; syn1 = 2 * random.random((4, 1)) - 1
+x = np.array([[1, 0, 1], [0, 1, 1], [0, 0, 1], [1, 1, 1.0]])
+y = np.array([[1], [1], [0], [0.0]])
+random = np.random.RandomState(1)
+syn0 = 2 * random.random((3, 4)) - 1; syn1 = 2 * random.random((4, 1)) - 1
 """
 SCRIPTS = {
     "ours": """
@@ -36,12 +39,14 @@ jax.config.update("jax_enable_x64", True)
 net = lambda w: jax.nn.sigmoid(jax.nn.sigmoid(x @ w[0]) @ w[1])
 slope = jax.grad(lambda w: 0.5 * ((net(w) - y) ** 2).sum())
 step = lambda _, w: [p - g for p, g in zip(w, slope(w))]
-print(f"{np.array(jax.jit(lambda w: net(jax.lax.fori_loop(0, 60_000, step, w)))([syn0, syn1]))[0, 0]:.8f}")
+train = jax.jit(lambda w: net(jax.lax.fori_loop(0, 60_000, step, w)))
+print(f"{np.array(train([syn0, syn1]))[0, 0]:.8f}")
 """,
 }
 
 
 def processes():
+    compileall.compile_dir(tg.__path__[0], quiet=1)  # as installing does
     assert len({python("-c", script) for script in SCRIPTS.values()}) == 1
     times = medians({name: lambda s=script: python("-c", s) for name, script in SCRIPTS.items()})
     show("The survey as a whole process, seconds", list(times), [times.values()])
@@ -50,7 +55,10 @@ def processes():
     code = "import time; t = time.perf_counter; a = t(); import numpy; b = t(); import tinygrad_tr"
     found = [python("-c", f"{code}; print(b - a, t() - b)").split() for _ in range(9)]
     numpy, ours = np.median(np.array(found, float), axis=0)
-    print(f"\nImport: NumPy {1e3 * numpy:.0f} ms, then ours {1e3 * ours:.0f} ms;", target(numpy / ours, 3))
+    print(
+        f"\nImport: NumPy {1e3 * numpy:.0f} ms, then ours {1e3 * ours:.0f} ms;",
+        target(numpy / ours, 3),
+    )
 
 
 def written_out(steps=2000):
@@ -77,13 +85,15 @@ def written_out(steps=2000):
         descent = torch.optim.SGD([syn0, syn1], lr=1)
         for _ in range(steps):
             descent.zero_grad()
-            (0.5 * (((inputs @ syn0).sigmoid() @ syn1).sigmoid() - targets).square().sum()).backward()
+            (
+                0.5 * (((inputs @ syn0).sigmoid() @ syn1).sigmoid() - targets).square().sum()
+            ).backward()
             descent.step()
         return syn0.detach().numpy()
 
-    def with_mygrad():
+    def with_mygrad(guard):
         sigmoid, (syn0, syn1) = mygrad.nnet.sigmoid, map(mygrad.tensor, start)
-        with mygrad.mem_guard_off:
+        with guard:
             for _ in range(steps):
                 (0.5 * ((sigmoid(sigmoid(x @ syn0) @ syn1) - y) ** 2).sum()).backward()
                 syn0.data -= syn0.grad
@@ -100,7 +110,9 @@ def written_out(steps=2000):
             w = [p - g for p, g in zip(w, slope(w))]
         return w[0]
 
-    runs = {"ours": ours, "PyTorch": with_torch, "MyGrad": with_mygrad, "autograd": with_autograd}
+    runs = {"ours": ours, "PyTorch": with_torch, "autograd": with_autograd}
+    runs["MyGrad"] = lambda: with_mygrad(mygrad.mem_guard_on)
+    runs["MyGrad, unguarded"] = lambda: with_mygrad(mygrad.mem_guard_off)
     expected = ours()
     for run in runs.values():
         np.testing.assert_allclose(run(), expected, rtol=1e-9)

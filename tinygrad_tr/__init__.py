@@ -9,7 +9,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import losses, metrics, nn, optim
 from .engine import (
     RecordingError,
     Value,
@@ -20,23 +19,30 @@ from .engine import (
     primitive,
     value_and_grad,
 )
-from .messages import language
-from .training import Diverged, History, Minimum, fit, minimize
 
 if TYPE_CHECKING:
-    from . import tables, viz
+    from . import losses, metrics, nn, optim, tables, viz
     from .checking import find_nan, gradcheck
+    from .messages import language
     from .storage import load, save
+    from .training import Diverged, History, Minimum, fit, minimize
 else:
-    _LAZY = {"find_nan": "checking", "gradcheck": "checking", "load": "storage", "save": "storage"}
+    _HOMES = {
+        **dict.fromkeys(["find_nan", "gradcheck"], "checking"),
+        **dict.fromkeys(["load", "save"], "storage"),
+        **dict.fromkeys(["Diverged", "History", "Minimum", "fit", "minimize"], "training"),
+        "language": "messages",
+    }
 
     def __getattr__(name: str) -> Any:
-        """Load the larger parts on first use, so that importing stays quick."""
-        if name in _LAZY:
-            return getattr(import_module(f".{_LAZY[name]}", __name__), name)
-        if name in ("tables", "viz"):
-            return import_module(f".{name}", __name__)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        """Load all but the engine on first use, so that importing stays quick."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = import_module(f".{_HOMES.get(name, name)}", __name__)
+        return getattr(module, name) if name in _HOMES else module
+
+    def __dir__() -> list[str]:
+        return __all__
 
 
 __all__ = [

@@ -42,10 +42,12 @@ def numbers(data: Any, name: str, dtype: DTypeLike = np.float64) -> Array:
     """A list, array, Value or data frame as finite floats. It may share the caller's memory."""
     data = data.data if isinstance(data, Value) else data
     try:
-        if np.iscomplexobj(data):
-            raise TypeError("some are complex")
-        with np.errstate(over="ignore"):
-            array = np.asarray(data, dtype, order="C")
+        array = np.asarray(data, order="C")
+        if array.dtype.kind in "cmM":
+            raise TypeError(array.dtype)
+        if array.dtype != dtype:
+            with np.errstate(over="ignore"):
+                array = array.astype(dtype)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be rows of real numbers, equally long ({error})") from None
     if array.size == 0:

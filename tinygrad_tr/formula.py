@@ -1,4 +1,4 @@
-"""A typed formula, such as "x*y + tanh(x)", as a function of Values. Nothing is evaluated as code."""
+"""A typed formula, such as "x*y + tanh(x)", as a function of Values. It is never run as code."""
 
 import ast
 import difflib
@@ -24,7 +24,7 @@ FUNCTIONS: dict[str, Callable[..., Array]] = {
     **{"ln": ops.log, "atan": ops.arctan, "abs": ops.absolute, "softplus": Value.softplus},
     **{"max": ops.maximum, "min": ops.minimum},
 }
-_OPERATORS = {
+_OPERATORS: dict[type, Callable[..., Array]] = {
     **{ast.Add: ops.add, ast.Sub: ops.subtract, ast.Mult: ops.multiply, ast.Div: ops.divide},
     **{ast.Pow: ops.power, ast.USub: ops.negative, ast.UAdd: ops.identity},
 }
@@ -123,10 +123,10 @@ class Formula:
                 raise mistake("formula_call" if name in FUNCTIONS else "formula_value", name=name)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 function, operands = _OPERATORS[type(op)], [left, right]
-            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:  # type: ignore[comparison-overlap]
+            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 function, operands = _OPERATORS[type(op)], [operand]
             case ast.Call(ast.Name(name), operands, []):
-                function = self._function(name, len(operands))  # type: ignore[assignment]
+                function = self._function(name, len(operands))
             case ast.Tuple() if re.search(r"\d,\d", self.text):
                 right_way = re.sub(r"(?<=\d),(?=\d)", ".", self.text)
                 raise mistake("decimal_comma", got=self.text, right=right_way)

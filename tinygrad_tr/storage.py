@@ -127,7 +127,11 @@ def restore(
         if saved != wanted:
             raise mistake("model_mismatch", path=path, name=name, saved=saved, wanted=wanted)
     draws = [
-        (m, *(whole("dropout", n, 0) for n in facts["dropout"][name]))
+        (
+            m,
+            whole("seed", facts["dropout"][name][0], 0),
+            whole("draws", facts["dropout"][name][1], 0),
+        )
         for name, m in _dropouts(model)
         if name in facts["dropout"]
     ]
@@ -166,7 +170,7 @@ def _describe(module: nn.Module) -> dict[str, Any]:
 
 
 def _architecture(model: nn.Module, tensors: dict[str, Array]) -> dict[str, Any] | None:
-    """The model's description, if that rebuilds it: not with classes of one's own, or tied weights."""
+    """The description, if it rebuilds the model: not with a user's classes or tied weights."""
     try:
         copy = _build(description := _describe(model), tensors)
     except (LookupError, ValueError, TypeError):

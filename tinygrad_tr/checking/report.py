@@ -33,7 +33,8 @@ class Report:
     ) -> None:
         self.reason, self._fault = reason, fault
         self.status = reason if reason in ("pass", "fail") else "inconclusive"
-        self.culprit, self.factor = (fault.operation, fault.factor) if fault else (None, None)
+        self.culprit = fault.operation if fault else None
+        self.factor = fault.factor if fault else None
         worst = {c.name: c for c in comparisons}
         worst.update({c.name: c for c in sorted(comparisons, key=Comparison.severity)})
         self.rows = list(worst.values())

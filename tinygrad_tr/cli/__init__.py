@@ -22,7 +22,7 @@ _SYSTEM_ERRORS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0, 1 for a failed check or a diverged run, or 2 for a mistake."""
+    """Run a command. It gives 0, or 1 for a failed check or diverged run, or 2 for a mistake."""
     argv = sys.argv[1:] if argv is None else argv
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

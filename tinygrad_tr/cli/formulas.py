@@ -46,6 +46,7 @@ def gradcheck(options: Namespace) -> Answer:
     if options.survey == (options.formula is not None):
         raise mistake("formula_or_survey")
     f: Callable[..., Value]
+    inputs: list[Value]
     if options.survey:
         model = nn.SurveyNet()
         f, inputs, wrt = (

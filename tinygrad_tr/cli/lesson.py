@@ -41,7 +41,7 @@ def survey(options: Namespace) -> Answer:
             say("wrote", path=printable(path)) for path in _write(run, check, Path(options.out))
         ]
     facts = {"errors": list(run.errors.items()), "predictions": predictions, **weights}
-    facts |= {"compiled": run.compiled, "gradcheck": check.status}  # type: ignore[dict-item]
+    facts |= {"compiled": run.compiled, "gradcheck": check.status}
     return Answer(lines, facts, status=check.status == "fail")
 
 

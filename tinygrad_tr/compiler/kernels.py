@@ -117,7 +117,12 @@ class Kernels(Function):
         return min(self.target.lanes(self.instructions[i].kind) for i in sources)
 
     def evaluate(
-        self, members: list[int], known: dict[View, Vector], places: list[Place], rows: int, columns: int
+        self,
+        members: list[int],
+        known: dict[View, Vector],
+        places: list[Place],
+        rows: int,
+        columns: int,
     ) -> None:
         """One vector's worth of a loop's elementwise work, at the places of its `edges`."""
         inputs, results = self.edges(members)
@@ -129,7 +134,9 @@ class Kernels(Function):
             op, kind, shape, operands, _ = self.instructions[i]
             if isinstance(op, Operation):
                 xs = [known[view] for view in operands]
-                known[dense(i, shape)] = cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
+                known[dense(i, shape)] = (
+                    cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
+                )
             if i in self.checks:
                 self.check(known[dense(i, shape)])
         for view, place in zip(results, places[len(inputs) :]):
@@ -185,7 +192,9 @@ class Kernels(Function):
                         ]
                         sums[k] = _accumulate(op, sums[k], xs)
                 for (r, c, size), total in zip(tile, sums):
-                    known = {dense(i, instruction.shape): _across(op, total) if along_sum else total}
+                    known = {
+                        dense(i, instruction.shape): _across(op, total) if along_sum else total
+                    }
                     here = [place.at(row, r).at(column, c) for place in corner[len(views) :]]
                     self.evaluate(members, known, here, 1, size)
 

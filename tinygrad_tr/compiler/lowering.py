@@ -120,7 +120,9 @@ class Lowering(Assembler):
 
     def translate(self, node: Value) -> View:
         op, kind = node.op, kind_of(node.dtype)
-        inputs = [x if x in self.views else seen for x, seen in zip(node.inputs, node.seen)]
+        inputs: list[Any] = [
+            x if x in self.views else seen for x, seen in zip(node.inputs, node.seen)
+        ]
         x, *rest = inputs
         if node.size == 0:
             raise RecordingError("an empty array cannot be compiled: use compile=False")

@@ -28,7 +28,7 @@ def _matrix(table: Array, kind: str, address: Address, view: View) -> Array:
     """An array over memory that the table points to."""
     size = BYTES[kind]
     start = int(table[address.slot]) + address.offset + view.offset * size
-    first = np.frombuffer((ctypes.c_char * size).from_address(start), kind)
+    first = np.frombuffer(memoryview((ctypes.c_char * size).from_address(start)), kind)
     return np.lib.stride_tricks.as_strided(first, view.shape, [n * size for n in view.strides])
 
 
@@ -62,7 +62,7 @@ class CompiledRunner:
         )
         self.first = max(1, 10**7 // work)  # safely under a tenth of a second
 
-    def _record(self) -> tuple[list[Program], list[Stream | Array], Array]:
+    def _record(self) -> tuple[list[Program], list[Any], Array]:
         sources: Sources = {}
         lowerings = [Lowering(self.target, self.state, sources) for _ in self.steps]
         programs = [lowering.program(step) for lowering, step in zip(lowerings, self.steps)]

@@ -30,6 +30,8 @@ def implements(*originals: Callable[..., Any]) -> Callable[[F], F]:
 
 
 def _axes(x: Array, axis: Axis) -> Sequence[int]:
+    if isinstance(axis, int):
+        return (normalize_axis_index(axis, x.ndim),)
     return range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
 
 

@@ -27,6 +27,7 @@ class Operation:
         self.name = name
         self.forward = forward
         self.rules = rules
+        self.differentiable = bool(rules)
         self.masked = masked  # a rule could turn a zero gradient into NaN, as in 0 * inf
 
     def __call__(self, *arguments: Any) -> Array:
@@ -56,12 +57,12 @@ def elementwise(name: str, forward: Callable[..., Array], *rules: Rule) -> Opera
 
 @np.errstate(over="ignore")  # exp(1000) is inf, and 1 / inf is the right answer
 def _sigmoid(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    return np.reciprocal(1.0 + np.exp(-x))
 
 
 def _power_base(g: Array, out: Array, a: Array, b: Array) -> Array:
     # a**0 is constant, so its slope at 0 must not become 0 * 0**-1.
-    if isinstance(b, int | float):
+    if isinstance(b, (int, float)):
         return g * b * (a if b == 2 else a ** (b - 1 if b else 0))
     return g * b * a ** (b - 1 + ((a == 0) & (b == 0)))
 
@@ -93,8 +94,8 @@ sin = elementwise("sin", np.sin, lambda g, out, x: g * np.cos(x))
 cos = elementwise("cos", np.cos, lambda g, out, x: -g * np.sin(x))
 tan = elementwise("tan", np.tan, lambda g, out, x: g * (1 + out * out))
 arctan = elementwise("arctan", np.arctan, lambda g, out, x: g / (1 + x * x))
-tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out))
-sigmoid = elementwise("sigmoid", _sigmoid, lambda g, out, x: g * (out * (1 - out)))
+tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1.0 - out * out))
+sigmoid = elementwise("sigmoid", _sigmoid, lambda g, out, x: g * (out * (1.0 - out)))
 absolute = elementwise("absolute", operator.abs, lambda g, out, x: g * np.sign(x))
 logaddexp = elementwise(
     "logaddexp",
@@ -144,16 +145,21 @@ logical_not = NUMPY[np.invert] = define("logical_not", np.logical_not)
 def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
     if b.ndim == 1:
         return g[..., None] * b
-    return (b @ g[..., None])[..., 0] if a.ndim == 1 else g @ b.mT
+    return (b @ g[..., None])[..., 0] if a.ndim == 1 else _matmul(g, b.mT)
 
 
 def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Array:
     if a.ndim == 1:
         return a * g if b.ndim == 1 else a[:, None] * g[..., None, :]
-    return (g[..., None, :] @ a)[..., 0, :] if b.ndim == 1 else a.mT @ g
+    return (g[..., None, :] @ a)[..., 0, :] if b.ndim == 1 else _matmul(a.mT, g)
 
 
-matmul = define("matmul", operator.matmul, _matmul_left, _matmul_right)
+def _matmul(a: Array, b: Array) -> Array:
+    small = type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2 and a.size + b.size < 4096
+    return a.dot(b) if small else a @ b  # dot starts in a third of the time
+
+
+matmul = define("matmul", _matmul, _matmul_left, _matmul_right)
 
 
 def _unreduce(y: Array, x: Array, axes: tuple[int, ...]) -> Array:
@@ -161,6 +167,12 @@ def _unreduce(y: Array, x: Array, axes: tuple[int, ...]) -> Array:
     if y.ndim in (0, x.ndim):
         return y
     return y.reshape([1 if axis in axes else n for axis, n in enumerate(x.shape)])
+
+
+def _broadcast(x: Array, *shape: int) -> Array:
+    result = np.empty(shape, x.dtype)
+    result[...] = x
+    return result
 
 
 def _spread(g: Array, out: Array, x: Array, keepdims: bool, *axes: int) -> Array:
@@ -179,7 +191,7 @@ def _reduction(name: str, ufunc: np.ufunc, rule: Rule) -> Operation:
 total = _reduction("sum", np.add, _spread)
 largest = _reduction("max", np.maximum, _share_among_ties)
 smallest = _reduction("min", np.minimum, _share_among_ties)
-cumsum = define(
+cumsum: Operation = define(
     "cumsum", np.cumsum, lambda g, out, x, axis: np.flip(cumsum(np.flip(g, axis), axis), axis)
 )
 
@@ -200,20 +212,20 @@ def _along(x: Array, axis: int, part: slice) -> Array:
 reshape = define(
     "reshape", lambda x, *shape: x.reshape(shape), lambda g, out, x, *shape: g.reshape(x.shape)
 )
-transpose = define(
+transpose: Operation = define(
     "transpose",
     lambda x, *axes: x.transpose(axes),
     lambda g, out, x, *axes: transpose(g, *map(axes.index, range(x.ndim))),
 )
 broadcast_to = define(
     "broadcast_to",
-    lambda x, *shape: np.full(shape, x),
+    _broadcast,
     lambda g, out, x, *shape: g,  # the walk undoes all broadcasting
 )
-index = define(
+index: Operation = define(
     "index", lambda x, *index: x[index], lambda g, out, x, *index: scatter_add(g, x, *index)
 )
-scatter_add = define(
+scatter_add: Operation = define(
     "scatter_add", _scatter_add, lambda g, out, values, like, *at: index(g, *at), None
 )
 join = define(

@@ -36,12 +36,6 @@ class Recording:
     def varies(self, *operands: Any) -> bool:
         return not self.varying.isdisjoint([x for x in operands if isinstance(x, Value)])
 
-    def follows(self, result: Value, *operands: Value | None) -> bool:
-        """Note that a result varies if any operand does."""
-        if varies := not self.varying.isdisjoint(operands):
-            self.varying.add(result)
-        return varies
-
     def refuse_to_read(self, value: Value) -> None:
         if value in self.varying:
             raise RecordingError(

@@ -209,6 +209,6 @@ def _index_part(part: Any) -> Any:
 def forbid(wrong: Array, error: Callable[[tuple[int, ...]], Exception]) -> None:
     """Raise `error(position)` at the first true element; a recording checks at every step."""
     if isinstance(wrong, ArraySyntax) and (recording := MODE.get().recording) is not None:
-        recording.finite.append(np.where(wrong, np.nan, 0))
+        recording.finite.append(ops.where(wrong, np.nan, 0))
     elif np.count_nonzero(wrong):
         raise error(tuple(map(int, np.argwhere(np.atleast_1d(wrong))[0])))

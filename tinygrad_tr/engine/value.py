@@ -16,6 +16,7 @@ from .syntax import ArraySyntax
 from .walk import walk
 
 _numbers = itertools.count()
+_new = object.__new__
 _ABSENT: Any = object()
 _UNCHANGEABLE = {int, float, bool, np.float64, np.float32, slice, type(None), type(...)}
 
@@ -36,6 +37,16 @@ class Value(ArraySyntax):
         *("label", "number", "op", "requires_grad", "seen"),
     )
 
+    _a: Value | None
+    _b: Value | None
+    _more: tuple[Value | None, ...]
+    _grad: Array
+    _lent: bool  # the user holds `_data`, so operations must copy it
+    label: str
+    number: int  # later nodes have higher numbers
+    op: Operation | None
+    seen: tuple[Any, ...]  # the inputs' values when `op` ran, and its settings
+
     def __init__(
         self,
         data: Array,
@@ -51,47 +62,38 @@ class Value(ArraySyntax):
             if np.dtype(dtype).kind != "f":
                 raise TypeError(f"a Value holds floats, not {dtype}: use float64 or float32")
             data = data.astype(dtype, copy=False)[()]
-        self._start(data, requires_grad)
-        self.label = label
-
-    def _start(self, data: Array, requires_grad: bool) -> Value:
-        self._data = data
-        self._grad: Array = None
-        self._lent = False  # the user holds `_data`, so operations must copy it
-        self._a: Value | None = None
-        self._b: Value | None = None
-        self._more: tuple[Value | None, ...] = ()
-        self.op: Operation | None = None
-        self.seen: tuple[Any, ...] = ()  # the inputs' values when `op` ran, and its settings
-        self.requires_grad = requires_grad
-        self.label = ""
-        self.number = next(_numbers)
-        return self
+        _node(data, requires_grad, None, (), None, None, (), self).label = label
 
     @staticmethod
     def _apply(op: Operation, a: Any, b: Any = _ABSENT, *more: Any) -> Value:
         """Run an operation, and link the result to its inputs."""
-        seen: tuple[Any, ...] = (_frozen(a),) if b is _ABSENT else (_frozen(a), _frozen(b))
-        a = a if isinstance(a, Value) else None
-        b = b if isinstance(b, Value) else None
-        needed = (a is not None and a.requires_grad) or (b is not None and b.requires_grad)
+        if isinstance(a, Value):
+            x, needed = _frozen(a) if a._lent else a._data, a.requires_grad
+        else:
+            x, needed, a = _frozen(a), False, None
+        seen: tuple[Any, ...]
+        if isinstance(b, Value):
+            seen, needed = (x, _frozen(b) if b._lent else b._data), needed or b.requires_grad
+        else:
+            seen, b = (x,) if b is _ABSENT else (x, _frozen(b)), None
         if more:
             seen += tuple(map(_frozen, more))
             more = tuple([x if isinstance(x, Value) else None for x in more])
-            needed = needed or any(x is not None and x.requires_grad for x in more)
-        grad, _, recording = MODE.get()
-        needed = needed and grad and op.rules != ()
-        out = _new(Value)._start(op.forward(*seen), needed)
-        if (recording is not None and recording.follows(out, a, b, *more)) or needed:
-            out.op, out.seen = op, seen
-            out._a, out._b, out._more = a, b, more
-        return out
+            needed = needed or True in [x is not None and x.requires_grad for x in more]
+        mode = MODE.get()
+        needed = needed and mode.grad and op.differentiable
+        if mode.recording is not None and mode.recording.varies(a, b, *more):
+            mode.recording.varying.add(
+                out := _node(op.forward(*seen), needed, op, seen, a, b, more)
+            )
+            return out
+        if needed:
+            return _node(op.forward(*seen), True, op, seen, a, b, more)
+        return constant(op.forward(*seen))
 
     @property
     def inputs(self) -> tuple[Value | None, ...]:
         """The Values that `op` was given, in step with `seen`; None stands for a constant."""
-        if len(self.seen) == 2:
-            return self._a, self._b
         return (self._a, self._b, *self._more)[: len(self.seen)]
 
     def _operands(self) -> list[Any]:
@@ -107,9 +109,7 @@ class Value(ArraySyntax):
 
     def _alias(self, data: Array) -> Value:
         """A new node that holds `data` and hands its gradient to this one."""
-        alias = _new(Value)._start(data, self.requires_grad)
-        alias.op, alias.seen, alias._a = ops.identity, (data,), self
-        return alias
+        return _node(data, self.requires_grad, ops.identity, (data,), self, None, ())
 
     def backward(self, gradient: Array = None) -> None:
         """Find the slope of this result along every Value that it came from, into `.grad`.
@@ -166,10 +166,10 @@ class Value(ArraySyntax):
         self._grad = None if gradient is None else self._shaped(gradient, "gradient")
 
     def _shaped(self, numbers: Array, what: str) -> Array:
-        numbers = _frozen(numbers)
-        if getattr(numbers, "shape", ()) not in ((), self.shape):
-            raise ValueError(f"the {what} must have shape {self.shape}, not {numbers.shape}")
-        return np.full(self.shape, numbers, self.dtype) if self.shape else self.dtype.type(numbers)
+        numbers, shape, dtype = _frozen(numbers), self._data.shape, self._data.dtype
+        if getattr(numbers, "shape", ()) not in ((), shape):
+            raise ValueError(f"the {what} must have shape {shape}, not {numbers.shape}")
+        return np.full(shape, numbers, dtype) if shape else dtype.type(numbers)
 
     def _check_readable(self) -> None:
         if (recording := MODE.get().recording) is not None:
@@ -195,7 +195,24 @@ class Value(ArraySyntax):
         return f"Value({', '.join(details)})"
 
 
-_new = object.__new__
+def _node(
+    data: Array,
+    requires_grad: bool,
+    op: Operation | None,
+    seen: tuple[Any, ...],
+    a: Value | None,
+    b: Value | None,
+    more: tuple[Value | None, ...],
+    node: Value | None = None,
+) -> Value:
+    """Fill in a Value, without the checks that users' numbers need."""
+    if node is None:
+        node = _new(Value)
+    node._data, node._grad, node._lent = data, None, False
+    node.op, node.seen, node.requires_grad = op, seen, requires_grad
+    node._a, node._b, node._more = a, b, more
+    node.label, node.number = "", next(_numbers)
+    return node
 
 
 def _real_array(data: Any) -> Array:
@@ -222,7 +239,7 @@ def read_only(x: Any) -> Any:
 
 def constant(data: Array) -> Value:
     """Wrap NumPy data that nobody will change, without a copy and without a gradient."""
-    return _new(Value)._start(data, False)
+    return _node(data, False, None, (), None, None, ())
 
 
 def as_value(x: Array) -> Value:

@@ -7,6 +7,7 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy import float64
 
 from .mode import MODE
 from .operations import Array
@@ -38,46 +39,47 @@ def walk(
     """
     gradients = {root: seed}
     # A node is newer than its inputs. Newest first, each has all its shares before its turn.
-    waiting = [(-root.number, root)] if root.requires_grad else []
+    waiting = [(-root.number, root)] if root.requires_grad and root.op else []
     while waiting:
         node = heappop(waiting)[1]
-        if (op := node.op) is None:
-            continue
-        g = gradients[node]
-        arguments = (g, node, *node._operands()) if differentiable else (g, node._data, *node.seen)
-        position = -1
-        for parent in node.inputs:
-            position += 1  # noqa: SIM113 (enumerate costs a tenth of a scalar walk)
-            if parent is None or not parent.requires_grad or parent.number < since:
+        op, g = node.op, gradients[node]
+        assert op is not None
+        arguments = (g, node, *node._operands()) if differentiable else (g, node._data) + node.seen
+        parents, position = (node._a, node._b) + node._more, -1
+        for rule in op.rules:
+            parent = parents[position := position + 1]
+            if parent is None or not parent.requires_grad or parent.number < since or not rule:
                 continue
-            if (rule := op.rules[position]) is None:
-                continue
-            share = rule(*arguments)
-            if not (type(share) is type(parent._data) is np.float64 and share == share):
-                share = _fit_to(parent, _mask(share, g) if op.masked else share)
+            share, like = rule(*arguments), parent._data
+            if not (type(share) is type(like) is float64 and share == share):
+                if op.masked:
+                    share = _mask(share, g)
+                if share.shape != like.shape or share.dtype is not like.dtype:
+                    share = _fit_to(like, share)
             if edges is not None:
                 edges.append(Edge(node, position, share))
             if parent in gradients:
                 gradients[parent] = gradients[parent] + share
             else:
                 gradients[parent] = share
-                heappush(waiting, (-parent.number, parent))
+                if parent.op is not None:
+                    heappush(waiting, (-parent.number, parent))
     return gradients
 
 
 def _mask(share: Array, g: Array) -> Array:
     """Let a branch that was not chosen contribute 0, even if its local derivative is NaN."""
     if MODE.get().recording is None:
-        numbers = getattr(share, "_data", share)
+        numbers: Array = getattr(share, "_data", share)
         if not math.isnan(np.vdot(numbers, numbers)):
             return share
     # Zeroing wherever g is 0 would also cut the paths that second derivatives need.
     return np.where((g == 0) & (share != share), 0, share) if share.shape == g.shape else share
 
 
-def _fit_to(parent: Value, share: Array) -> Array:
+def _fit_to(like: Array, share: Array) -> Array:
     """Undo broadcasting and promotion: an element that was used many times gets the sum."""
-    shape, dtype = parent._data.shape, parent._data.dtype
+    shape, dtype = like.shape, like.dtype
     if share.shape != shape:
         added = share.ndim - len(shape)
         stretched = [added + i for i, n in enumerate(shape) if n != share.shape[added + i]]

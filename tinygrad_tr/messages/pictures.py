@@ -73,7 +73,8 @@ PICTURES = {
     # The walkthrough
     "walkthrough_title": ("Backpropagation, step by step", "Adım adım geri yayılım"),
     "walkthrough_intro": (
-        "Values go forward, then gradients come back. Use the buttons, the slider or the arrow keys.",
+        "Values go forward, then gradients come back. Use the buttons, the slider or the "
+        "arrow keys.",
         "Değerler ileri gider, sonra gradyanlar geri döner. Düğmeleri, sürgüyü ya da ok "
         "tuşlarını kullanın.",
     ),
@@ -93,7 +94,8 @@ PICTURES = {
     ),
     "paths_meet": (
         "Paths meet here. Each brings incoming gradient times local derivative, and they add up.",
-        "Yollar burada birleşiyor. Her biri gelen gradyan çarpı yerel türev getirir; hepsi toplanır.",
+        "Yollar burada birleşiyor. Her biri gelen gradyan çarpı yerel türev getirir; "
+        "hepsi toplanır.",
     ),
     "share": ("share", "pay"),
     "more_shares": ("{count} more", "{count} pay daha"),

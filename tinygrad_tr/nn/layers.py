@@ -14,14 +14,13 @@ from .module import Module
 
 def inputs_for(weight: Value, x: Array) -> Value:
     """`x` as a Value that `weight` can multiply, or an error that gives both widths."""
-    if not isinstance(x, Value):
-        x = Value(x, "x", requires_grad=False, dtype=weight.dtype)
-    if x.shape[-1:] != weight.shape[:1]:
+    rows = x if isinstance(x, Value) else Value(x, "x", requires_grad=False, dtype=weight.dtype)
+    if rows.shape[-1:] != weight.shape[:1]:
         raise ValueError(
             f"this layer takes rows of width {weight.shape[0]}, but its input has shape "
-            f"{x.shape}: give it shape (rows, {weight.shape[0]}), or change the layer's size"
+            f"{rows.shape}: give it shape (rows, {weight.shape[0]}), or change the layer's size"
         )
-    return x
+    return rows
 
 
 class Linear(Module):
@@ -99,11 +98,11 @@ class Dropout(Module):
         return np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(count)
 
     def forward(self, x: Array) -> Value:
-        x = as_value(x)
+        rows = as_value(x)
         if not self.training or self.p == 0:
-            return x  # type: ignore[no-any-return]
-        kept = self.draws.read(x.size).reshape(x.shape) >= self.p
-        return as_value(np.where(kept, x * (1 / (1 - self.p)), 0))
+            return rows
+        kept = self.draws.read(rows.size).reshape(rows.shape) >= self.p
+        return as_value(np.where(kept, rows * (1 / (1 - self.p)), 0))
 
 
 class Sequential(Module):

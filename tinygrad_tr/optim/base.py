@@ -103,7 +103,7 @@ class Optimizer:
 
     def step(self) -> None:
         """Move each parameter by its `.grad`."""
-        coefficients = self.coefficients(self.steps, 1)[0].tolist()
+        coefficients = self.coefficients(self.steps, 1).tolist()[0]
         assign(self.update([p.grad for p in self.params], coefficients))
         self.steps += 1
 

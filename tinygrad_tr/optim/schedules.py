@@ -23,7 +23,7 @@ class Schedule(NamedTuple):
 def rates(lr: Rate, start: int, count: int) -> Array:
     """The rates of `count` steps from `start` on."""
     if not callable(lr):
-        return np.full(count, lr)
+        return np.array([lr]).repeat(count)
     if isinstance(lr, Schedule):
         result = lr(np.arange(start, start + count))
     else:

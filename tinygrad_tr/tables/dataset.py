@@ -61,7 +61,7 @@ def dataset(table: Table, target: str, kinds: Mapping[str, str], group: str | No
 
     # A fixed order of columns and rows, so that sorting the file does not change the model.
     questions.sort(key=lambda question: distinct([question.name])[0][0] or "")
-    x = np.hstack([encoders[question.name](rows) for question in questions], dtype=float)
+    x = np.hstack([encoders[question.name](rows) for question in questions], dtype=np.float64)
     order = np.lexsort([*x.T, y])
     first, inverse = np.unique(people[order], return_index=True, return_inverse=True)[1:]
     people = first.argsort().argsort()[inverse]

@@ -48,11 +48,11 @@ class Question(NamedTuple):
     def width(self) -> int:
         return (len(self.options) if self.kind in ("category", "list") else 1) + self.has_missing
 
-    def encoder(self, table: Table, header: str) -> tuple[Callable[[slice], Array], Array]:
+    def encoder(self, table: Table, header: str) -> tuple[Callable[[Array], Array], Array]:
         """A function from rows to features, NaN where unknown; and which rows have new answers."""
         if self.kind == "number":
             x = table.numbers(header, "typo_predict")
-            features, codes = np.column_stack([x, np.isnan(x)])[:, : self.width], np.arange(len(x))
+            features: Array = np.column_stack([x, np.isnan(x)])[:, : self.width]
             new = (x < self.low) | (x > self.high) | (np.isnan(x) & (not self.has_missing))
             return features.__getitem__, new
         answers, codes = distinct(table.texts(header))

@@ -41,7 +41,7 @@ class _Readings(NamedTuple):
         point, comma = np.isnan(self.point), np.isnan(self.comma)
         return {m for m, only in ((".", comma & ~point), (",", point & ~comma)) if only.any()}
 
-    def count(self) -> int:
+    def readable(self) -> int:
         return int(np.count_nonzero(~np.isnan(np.fmax(self.point, self.comma))))
 
 
@@ -93,7 +93,7 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         """Whether half or more of a column's answers are numbers."""
         texts = self.texts(name)
-        return 0 < len(texts) - texts.count(None) <= 2 * self._readings(name).count()
+        return 0 < len(texts) - texts.count(None) <= 2 * self._readings(name).readable()
 
     def decimal_mark(self) -> str | None:
         """The one that was asked for, or that all columns of numbers agree on."""

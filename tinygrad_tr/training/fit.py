@@ -9,9 +9,9 @@ import numpy as np
 
 from ..arrays import whole
 from ..engine import Array, Outcome, Stream, Value, assign, constant, current, no_grad, switch
+from ..messages import say
 from ..nn import Dropout, Module
 from ..optim import Optimizer
-from ..messages import say
 from ..text import progress_bar
 from .history import Diverged, History
 from .objective import Function, Objective, Rows, is_built_in
@@ -127,8 +127,11 @@ class _Loop:
         with no_grad():
             cost = current(self.objective.cost(*columns))
         self.objective.model.train()
-        better = cost < current(self.lowest)
-        pairs = [(self.lowest, cost), *((best, current(p)) for p, best in self.best.items())]
+        better: Array = cost < current(self.lowest)
+        pairs: list[tuple[Value, Array]] = [
+            (self.lowest, cost),
+            *((best, current(p)) for p, best in self.best.items()),
+        ]
         return Outcome([cost], {v: np.where(better, new, current(v))[()] for v, new in pairs}, [])
 
     def phase(self) -> int:

@@ -11,7 +11,7 @@ from ..engine import Array, Value, assign, no_grad
 from .fit import fit
 from .history import Diverged
 
-LOSSES = {
+LOSSES: dict[str, type[losses.Loss]] = {
     "squared": losses.HalfSquaredError,
     "cross-entropy": losses.BinaryCrossEntropy,
     "absolute": losses.MAE,
@@ -95,7 +95,7 @@ def train(
 
 
 def prospects_over_starts(recipe: Recipe, starts: int) -> Array:
-    """What networks from other random starts predict: a row for each, a column for each prospect."""
+    """Predictions from other random starts: a row for each, and a column for each prospect."""
     predictions = []
     for seed in range(starts):
         try:

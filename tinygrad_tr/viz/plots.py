@@ -142,8 +142,10 @@ def contour(
     styles = zip(itertools.cycle(_COLORS), itertools.cycle("o^sDv"))
     for (name, path), (color, marker) in zip(points.items(), styles):
         axes.plot(*path.T, color=color, marker=marker, markersize=3, linewidth=1, label=plain(name))
-        axes.scatter(*path[0], marker="s", color="black", zorder=3)
-        axes.scatter(*path[-1], marker="*", s=160, color=color, edgecolors="white", zorder=4)
+        axes.scatter(path[0, 0], path[0, 1], marker="s", color="black", zorder=3)
+        axes.scatter(
+            path[-1, 0], path[-1, 1], marker="*", s=160, color=color, edgecolors="white", zorder=4
+        )
     axes.set(xlabel=plain(names[0]), ylabel=plain(names[1]), title=say("contour_title"))
     _legend(axes)
     return axes

@@ -106,7 +106,8 @@ class Story:
 @np.errstate(all="ignore")
 def local_derivative(node: Value, position: int) -> Array:
     """What an elementwise rule multiplies the incoming gradient by."""
-    assert node.op is not None and (rule := node.op.rules[position])
+    rule = node.op and node.op.rules[position]
+    assert rule is not None
     return rule(np.ones_like(node._data)[()], node._data, *node.seen)
 
 
