@@ -1,6 +1,7 @@
 """What does not go through `fit` alone: whole processes, written-out loops and scalar graphs."""
 
 import compileall
+import gc
 import random
 import tracemalloc
 
@@ -140,7 +141,8 @@ def scalars():
         return layers[0][0][0].grad
 
     kinds, peaks, slopes = {"ours": tg.Value, "micrograd": Micrograd}, {}, []
-    times = medians({name: lambda kind=kind: pass_through(kind) for name, kind in kinds.items()})
+    # Each pays for freeing its own graph; micrograd's needs the cycle collector.
+    times = medians({name: lambda k=kind: (pass_through(k), gc.collect()) for name, kind in kinds.items()})
     for name, kind in kinds.items():
         tracemalloc.start()
         slopes.append(pass_through(kind))

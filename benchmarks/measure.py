@@ -1,5 +1,6 @@
 """Timing, and printing what was timed."""
 
+import gc
 import os
 import statistics
 import subprocess
@@ -21,6 +22,7 @@ def medians(runs, rounds=7):
     times = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
+            gc.collect()  # nobody pays for a rival's garbage
             time.sleep(0.15)  # lets the last rival's worker threads stop spinning
             times[name].append(seconds(run))
     return {name: statistics.median(found) for name, found in times.items()}

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import whole
 from ..engine import Array, Outcome, Stream, Value, assign, constant, current, no_grad, switch
+from ..engine.operations import where
 from ..messages import say
 from ..nn import Dropout, Module
 from ..optim import Optimizer
@@ -127,12 +128,12 @@ class _Loop:
         with no_grad():
             cost = current(self.objective.cost(*columns))
         self.objective.model.train()
-        better: Array = cost < current(self.lowest)
-        pairs: list[tuple[Value, Array]] = [
+        better = cost < current(self.lowest)
+        pairs = [
             (self.lowest, cost),
             *((best, current(p)) for p, best in self.best.items()),
         ]
-        return Outcome([cost], {v: np.where(better, new, current(v))[()] for v, new in pairs}, [])
+        return Outcome([cost], {v: where(better, new, current(v))[()] for v, new in pairs}, [])
 
     def phase(self) -> int:
         """The steps already taken in this epoch."""

@@ -70,8 +70,7 @@ def _table(story: Story, node: Value, alarm: str) -> str:
     role = story.role(node)
     notes = [] if role == "inner" else [say(role)]
     notes += ["×".join(map(str, node.shape))] if node.shape else []
-    title = f"<b>{escape(story.title(node), 100)}</b>"
-    title += f"<br/>{_small(', '.join(notes))}" if notes else ""
+    titles = [f"<b>{escape(story.title(node), 100)}</b>"] + [_small(", ".join(notes))] * bool(notes)
     parts = [(say("value"), _grid(story.values[node], VALUE))]
     if node in story.gradients:
         parts.append((say("gradient"), _grid(story.gradients[node], GRADIENT)))
@@ -81,7 +80,7 @@ def _table(story: Story, node: Value, alarm: str) -> str:
         rows = ["".join(f"<td>{_small(name)}</td>" for name, _ in parts)]
         rows.append("<vr/>".join(f"<td>{body}</td>" for _, body in parts))
     span = 2 if node.size == 1 else len(parts)
-    rows.insert(0, f'<td colspan="{span}" bgcolor="{_FILLS[role]}" cellpadding="4">{title}</td>')
+    rows[:0] = [f'<td colspan="{span}" bgcolor="{_FILLS[role]}"> {title} </td>' for title in titles]
     if alarm:
         rows.append(
             f'<td colspan="{span}"><font color="{ALARM}"><b>{escape(alarm)}</b></font></td>'
@@ -101,4 +100,4 @@ def _grid(x: Array, color: str) -> str:
     cell = f'<td align="right"><font color="{color}">{{}}</font></td>'
     rows = ("".join(map(cell.format, row)) for row in grid(x))
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table border="0" cellspacing="3" cellpadding="1">{body}</table>'
+    return f'<table border="0" cellspacing="0" cellpadding="3">{body}</table>'

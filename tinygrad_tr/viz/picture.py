@@ -29,8 +29,9 @@ def escape(text: object, width: int = 48) -> str:
 def digraph(legend: Sequence[str], **attributes: str) -> Any:
     """An empty graph in the common style, with lines of explanation beneath it."""
     font = {"fontname": "DejaVu Sans", "fontsize": "11"}
-    lines = "<br/>".join(escape(line, 200) for line in legend)
-    label = f'< <br/><font color="#555555" point-size="10">{lines}</font>>'
+    cell = '<tr><td><font color="#555555" point-size="10">{}</font></td></tr>'
+    lines = "".join(cell.format(escape(line, 200)) for line in ["", *legend])
+    label = f'<<table border="0" cellspacing="0" cellpadding="1">{lines}</table>>'
     return graphviz.Digraph(
         graph_attr={**font, "label": label, "pad": "0.15", **attributes},
         node_attr=font,

@@ -17,7 +17,8 @@ _MOST_ROWS, _MOST_COLUMNS = 6, 6
 
 def number(x: float) -> str:
     """Four significant digits, with a minus sign that is hard to miss."""
-    return f"{float(x) + 0.0:.4g}".replace("-", "−").replace("nan", "NaN").replace("inf", "∞")
+    text = f"{float(x) + 0.0:.4g}".replace("e-0", "e-")
+    return text.replace("-", "−").replace("nan", "NaN").replace("inf", "∞")
 
 
 def grid(x: Array) -> list[list[str]]:

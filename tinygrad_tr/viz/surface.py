@@ -102,8 +102,9 @@ def bowl(
         raise ValueError('a bowl needs 3D axes: figure.add_subplot(projection="3d")')
     surface.draw(ax)
     a, b, error = surface.path[steps.index(step)]
-    arrow = {"color": "#f2b500", "linewidth": 3, "arrow_length_ratio": 0.2, "zorder": 4}
-    ax.quiver(a, b, 0, 0, 0, error, label=say("bowl_error", error=error), **arrow)
+    arrow = {"color": "#f2b500", "linewidth": 3, "markersize": 10, "markevery": [1], "zorder": 4}
+    tip = max(0, error - 0.08 * ax.get_zlim()[1])  # just beneath the ball
+    ax.plot([a, a], [b, b], [0, tip], "^-", label=say("bowl_error", error=error), **arrow)
     ball = {"color": "#1b2a41", "markeredgecolor": "white", "markersize": 12, "zorder": 5}
     ax.plot([a], [b], [error], "o", label=f"{say('step')} {step}", **ball)
     ax.legend(loc="upper right", fontsize=8)
