@@ -142,7 +142,9 @@ def scalars():
 
     kinds, peaks, slopes = {"ours": tg.Value, "micrograd": Micrograd}, {}, []
     # Each pays for freeing its own graph; micrograd's needs the cycle collector.
-    times = medians({name: lambda k=kind: (pass_through(k), gc.collect()) for name, kind in kinds.items()})
+    times = medians(
+        {name: lambda k=kind: (pass_through(k), gc.collect()) for name, kind in kinds.items()}
+    )
     for name, kind in kinds.items():
         tracemalloc.start()
         slopes.append(pass_through(kind))

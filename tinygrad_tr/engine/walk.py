@@ -56,6 +56,8 @@ def walk(
                     share = _mask(share, g)
                 if share.shape != like.shape or share.dtype is not like.dtype:
                     share = _fit_to(like, share)
+                if type(share) is np.ndarray and not share.shape:
+                    share = share[()]  # back on the quick path for scalars
             if edges is not None:
                 edges.append(Edge(node, position, share))
             if parent in gradients:

@@ -45,7 +45,9 @@ def network(
     legend += [" → ".join(f"{name} ({m}×{n})" for name, (m, n) in zip(weights, shapes))]
     if hidden := sum(max(0, size - _MOST_NEURONS) for size in sizes):
         legend.append(say("neurons_left_out", count=hidden, shown=_MOST_NEURONS))
-    dot = digraph(legend, rankdir="LR", ranksep="1.3", nodesep="0.3", splines="line", ordering="out")
+    dot = digraph(
+        legend, rankdir="LR", ranksep="1.3", nodesep="0.3", splines="line", ordering="out"
+    )
     for layer, size in enumerate(sizes):
         for i in range(min(size, _MOST_NEURONS)):
             given = names.get(layer)

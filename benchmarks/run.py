@@ -1,0 +1,31 @@
+"""All benchmarks, or the named ones: python benchmarks/run.py [fixed drawn ...]."""
+
+import argparse
+
+import agreement
+import eager
+import tools
+import training
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*")
+parser.add_argument("--seed", type=int, help="for the drawn networks; by default a fresh one")
+parser.add_argument("--penguins", help="a CSV file of the Palmer penguins, to score train on")
+options = parser.parse_args()
+
+BENCHMARKS = {
+    "processes": eager.processes,
+    "scalars": eager.scalars,
+    "written-out": eager.written_out,
+    "fixed": training.fixed,
+    "drawn": lambda: training.drawn(options.seed),
+    "choice": training.choice,
+    "scaling": tools.scaling,
+    "pytorch": agreement.pytorch,
+    "digits": agreement.digits,
+    "spreadsheets": lambda: agreement.spreadsheets(options.penguins),
+}
+if not set(options.names) <= set(BENCHMARKS):
+    parser.error(f"choose from {', '.join(BENCHMARKS)}")
+for name in options.names or BENCHMARKS:
+    BENCHMARKS[name]()
