@@ -99,12 +99,15 @@ class Value(ArraySyntax):
     def _operands(self) -> list[Any]:
         """`seen` for a differentiable walk: the same numbers, but linked to the graph."""
         recording = MODE.get().recording
-        fixed = recording is not None and self not in recording.varying
         operands = list(self.seen)
         for i, parent in enumerate(self.inputs):
-            if parent is not None:
-                changed = parent._data is not operands[i] or fixed
-                operands[i] = parent._alias(operands[i]) if changed else parent
+            if parent is None:
+                continue
+            if recording is not None and parent in recording.varying:
+                same = self in recording.varying  # unless this node is older than the recording
+            else:
+                same = parent._data is operands[i]
+            operands[i] = parent if same else parent._alias(operands[i])
         return operands
 
     def _alias(self, data: Array) -> Value:
