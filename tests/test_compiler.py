@@ -1,0 +1,249 @@
+"""Compiling never changes an answer beyond rounding."""
+
+import platform
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import tinygrad_tr as tg
+from tinygrad_tr import Value, losses, nn, optim
+from tinygrad_tr.compiler import elementwise, lowering, machine
+from tinygrad_tr.compiler.program import Target
+from tinygrad_tr.engine import Outcome, current
+from tinygrad_tr.engine import operations as ops
+from tinygrad_tr.training.runner import Runner
+
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.normal(size=(9, 3)), RANDOM.integers(3, size=9)
+
+
+@pytest.fixture(params=["this processor", "SSE2", "AVX2"], scope="module")
+def processor(request):
+    host = machine.host()
+    if request.param != "this processor":
+        if (
+            platform.machine() not in ("x86_64", "AMD64")
+            or f"+{request.param.lower()}" not in host.features
+        ):
+            pytest.skip(f"this processor lacks {request.param}")
+        host = Target("x86-64", "" if request.param == "SSE2" else "+avx,+avx2,+fma")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(machine, "host", lambda: host)
+        yield
+
+
+def agree(make, x, y, tolerance=1e-10, **options):
+    """Fit what `make()` gives both ways, and compare everything."""
+    results = []
+    for compile in True, False:
+        model, loss, descent = make()
+        history = tg.fit(model, loss, descent, x, y, compile=compile, **options)
+        assert history.compiled == compile
+        weights = [p.data for p in model.parameters()]
+        results.append(np.concatenate([history.loss, history.validation_loss, *weights], axis=None))
+    assert_allclose(*results, rtol=tolerance, atol=tolerance)
+
+
+LOSSES = [
+    *(
+        losses.MSE(),
+        losses.HalfSquaredError(),
+        losses.MAE(),
+        losses.Huber(0.5),
+        losses.Asymmetric(3),
+    ),
+    *(losses.BinaryCrossEntropy(), losses.BinaryCrossEntropyWithLogits(class_weight=[1, 2])),
+    *(losses.CrossEntropy(unit="bits"), losses.KLDivergence()),
+]
+OPTIMIZERS = [
+    lambda p, size: optim.GD(p, 0.005, bounds=(-0.4, None)),
+    lambda p, size: optim.SGD(p, optim.inverse_time_decay(0.01, 0.1)),
+    lambda p, size: optim.MiniBatch(p, lambda step: 0.005 / (1 + step % 3), size, momentum=0.9),
+    lambda p, size: optim.Adam(p, 0.01, size, eps=1e-3),
+]
+
+
+@given(
+    sizes=st.lists(st.integers(1, 9) | st.integers(1, 70), min_size=2, max_size=4),
+    activation=st.sampled_from(["relu", "tanh", "sigmoid"]),
+    loss=st.sampled_from(LOSSES),
+    optimizer=st.sampled_from(OPTIMIZERS),
+    rows=st.integers(1, 40),
+    batch=st.integers(1, 20),
+    dtype=st.sampled_from(["float64", "float32"]),
+    extras=st.sets(st.sampled_from(["dropout", "weight", "penalty", "validation"]), max_size=2),
+)
+def test_random_networks(processor, sizes, activation, loss, optimizer, rows, batch, dtype, extras):
+    random = np.random.default_rng(0)
+    sizes = [*sizes[:-1], sizes[-1] + isinstance(loss, losses.CrossEntropy)]
+    x, y = (
+        random.normal(size=(rows, sizes[0])),
+        random.dirichlet(np.ones(sizes[-1]), rows).clip(0, 1),
+    )
+    y = y.argmax(1) if type(loss) is losses.CrossEntropy else y
+    options = {
+        "weight": random.random(rows),
+        "penalty": losses.L1(0.01),
+        "validation": (x[:5], y[:5]),
+    }
+
+    def make():
+        model = nn.MLP(sizes, activation, dtype=dtype, dropout=0.3 * ("dropout" in extras))
+        model = (
+            nn.Sequential(model, nn.Sigmoid()) if type(loss) is losses.BinaryCrossEntropy else model
+        )
+        held = [p.data for p in model.parameters()]  # noqa: F841 (reading them must not matter)
+        return model, loss, optimizer(model.parameters(), batch)
+
+    chosen = {key: option for key, option in options.items() if key in extras}
+    agree(make, x, y, 1e-10 if dtype == "float64" else 2e-3, epochs=2, **chosen)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@np.errstate(all="ignore")
+def test_each_lowering_at_the_extremes(processor, dtype):
+    info = np.finfo(dtype)
+    edges = [
+        0,
+        np.inf,
+        np.nan,
+        1,
+        2,
+        info.max,
+        info.tiny,
+        info.smallest_subnormal,
+        88.7,
+        103,
+        709.7,
+        745,
+    ]
+    spread = np.geomspace(info.tiny, info.max / 2, 2000)
+    numbers = np.concatenate(
+        [edges, spread, RANDOM.uniform(0, 2, 3000), RANDOM.uniform(0, 750, 2000)]
+    )
+    numbers = np.concatenate([numbers, -numbers]).astype(dtype)
+    pairs = np.meshgrid(*[np.array([*edges, *np.negative(edges)], dtype)] * 2)
+    a, b = Value(np.append(numbers, pairs[0])), Value(np.append(numbers[::-1] / 3, pairs[1]))
+    arithmetic = [op for op in elementwise.LOWERINGS if op.rules and op is not ops.where]
+
+    def step():
+        return Outcome([current(op(*(a, b)[: len(op.rules)])) for op in arithmetic], {}, [])
+
+    compiled, eager = (
+        Runner([step], [a, b], c, False).run(np.zeros(1, int))[1].reshape(len(arithmetic), -1)
+        for c in (True, False)
+    )
+    for op, ours, numpys in zip(arithmetic, compiled, eager):
+        cancelling = 4 * info.eps * (op is ops.logaddexp)
+        assert_allclose(ours, numpys, 5 * info.eps, 2 * info.tiny + cancelling, err_msg=op.name)
+
+
+def test_large_products_go_to_blas(monkeypatch):
+    monkeypatch.setattr(lowering, "_BLAS_WINS", 20)
+    calls = []
+    monkeypatch.setattr(np, "matmul", lambda *xs, real=np.matmul: calls.append(real(*xs)))
+
+    def make(lr=0.1):
+        model = nn.MLP([3, 7, 3])
+        return model, losses.CrossEntropy(), optim.MiniBatch(model.parameters(), lr, 4)
+
+    agree(make, X, Y, epochs=5)
+    assert calls
+    with pytest.raises(tg.Diverged):
+        tg.fit(*make(1e200), X, Y, epochs=5, compile=True)
+
+
+class Own(nn.Module):
+    def __init__(self, f):
+        self.w, self.f = Value(np.linspace(-1, 1, 9).reshape(3, 3)), f
+
+    def forward(self, x):
+        return self.f(self.w, x)
+
+
+def own(f, loss=None):
+    model = Own(f)
+    return model, loss or losses.CrossEntropy(), optim.MiniBatch(model.parameters(), 0.1, 4)
+
+
+def without_gradient(w, x):
+    with tg.no_grad():
+        scale = (w * w).sum()
+    return x @ w / scale + x @ w.detach()
+
+
+def picking(logits, y):
+    return -logits.log_softmax()[np.arange(len(y)), y].mean()
+
+
+@pytest.mark.parametrize(
+    ("f", "loss"),
+    [
+        (without_gradient, None),
+        (lambda w, x: np.where(x > 0, np.sqrt(x * w[0] ** 2 + x), x @ w), None),
+        (lambda w, x: x @ tg.grad(lambda w: (w**3).sum())(w), None),
+        (lambda w, x: w[(x[:, 0] > 0) * 2.0 - 1] + w[:, (x[:, 1] > 0) * 2].T, None),
+        (lambda w, x: x @ w, picking),
+        (lambda w, x: x @ w, lambda p, y: losses.CrossEntropy(class_weight=[1, 2, 3])(p, y)),
+    ],
+)
+def test_own_code(f, loss):
+    agree(lambda: own(f, loss), X, Y, epochs=3)
+
+
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (lambda w, x: x @ w if w.sum() > 0 else -x @ w, "cannot read"),
+        (lambda w, x: x @ w * w[0, 0].item(), "cannot read"),
+        (lambda w, x: x @ w.data, "cannot read"),
+        (lambda w, x: x @ w + w[w > 0].sum(), "cannot read"),
+        (
+            lambda w, x: x @ tg.primitive(np.exp, lambda g, out, x: g * out)(w),
+            "exp has no lowering",
+        ),
+        (lambda w, x: x @ w * RANDOM.random(), "two recordings"),
+        (lambda w, x: x @ w * RANDOM.random(99)[:3], "two recordings"),
+    ],
+)
+def test_what_cannot_be_recorded_is_refused(f, message):
+    with pytest.raises(tg.RecordingError, match=message):
+        tg.fit(*own(f), X, Y, epochs=1, compile=True)
+    assert not tg.fit(*own(f), X, Y, epochs=1).compiled
+
+
+@pytest.mark.parametrize("wrong", [3, -4, 0.5, 1e300])
+def test_indices_are_checked_at_every_step(wrong):
+    model, loss, descent = own(lambda w, x: x @ w, picking)
+    y = Y.astype(float)
+    y[list(optim.MiniBatch([Value(0)], 1, 4).batches(9))[1][0]] = wrong
+    with pytest.raises(IndexError):
+        tg.fit(model, loss, descent, X, y, epochs=1, compile=True)
+
+
+def test_new_numbers_need_no_new_code():
+    def make(lr, scale):
+        model, loss, descent = own(lambda w, x: x @ w * scale)
+        descent.lr = lr
+        return model, loss, descent
+
+    agree(lambda: make(0.1, 1.1), X, Y, epochs=2)
+    compiled = machine.compile_step.cache_info().misses
+    agree(lambda: make(0.3, 2.7), X[::-1], Y, epochs=2)
+    assert machine.compile_step.cache_info().misses == compiled
+
+
+def test_by_default_only_long_runs_of_built_in_classes_compile():
+    class Mine(nn.MLP):
+        pass
+
+    def compiled(model, steps):
+        return tg.fit(
+            model, losses.CrossEntropy(), optim.GD(model.parameters(), 0.1), X, Y, steps
+        ).compiled
+
+    assert not compiled(nn.MLP([3, 71, 3]), 10) and not compiled(Mine([3, 71, 3]), 1000)
+    assert compiled(nn.MLP([3, 71, 3]), 1000)
