@@ -14,8 +14,8 @@ def cost(line):
     return losses.MSE()(w * x + b, y)
 
 
-plain = tg.minimize(cost, [0, 4], lr=0.1, steps=400)
-rolling = tg.minimize(cost, [0, 4], lr=0.1, steps=400, momentum=0.7)
+plain = tg.minimize(cost, [0, 4], lr=0.1, steps=600)
+rolling = tg.minimize(cost, [0, 4], lr=0.1, steps=600, momentum=0.7)
 print("descent:      ", plain.x.round(4), plain.status)
 print("least squares:", np.polyfit(x, y, 1).round(4))
 paths = {"plain": plain, "with momentum": rolling}

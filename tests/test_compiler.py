@@ -185,7 +185,7 @@ def picking(logits, y):
         (without_gradient, None),
         (lambda w, x: np.where(x > 0, np.sqrt(x * w[0] ** 2 + x), x @ w), None),
         (lambda w, x: x @ tg.grad(lambda w: (w**3).sum())(w), None),
-        (lambda w, x: w[(x[:, 0] > 0) * 2.0 - 1] + w[:, (x[:, 1] > 0) * 2].T, None),
+        (lambda w, x: w[(x[:, 0] > 0) * 2 - 1] + w[:, (x[:, 1] > 0) * 2].T, None),
         (lambda w, x: x @ w, picking),
         (lambda w, x: x @ w, lambda p, y: losses.CrossEntropy(class_weight=[1, 2, 3])(p, y)),
     ],

@@ -144,10 +144,15 @@ class Assembler:
         )
 
     def is_whole(self, view: View) -> bool:
-        """Whether a view is all of its source, in order."""
+        """Whether a view is all of a buffer, in order."""
         view = view.pick([i for i, n in enumerate(view.shape) if n > 1])
-        size = math.prod(self.instructions[view.source].shape)
-        return view == dense(view.source, view.shape) and math.prod(view.shape) == size
+        op, _, shape, *_ = self.instructions[view.source]
+        size = math.prod(shape)
+        return (
+            op != "number"
+            and view == dense(view.source, view.shape)
+            and math.prod(view.shape) == size
+        )
 
     def rearrange(self, view: View, how: Callable[[Array], Array]) -> View:
         """Let NumPy work out the strides of a reshape, a transpose or a slice."""

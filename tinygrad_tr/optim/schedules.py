@@ -1,7 +1,7 @@
 """Rates that change with the step, which counts from 0."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from ..engine import Array
 Rate: TypeAlias = float | Callable[[int], float]
 
 
-class Schedule(NamedTuple):
+class Schedule:
     """A formula that also takes a whole array of steps at once."""
 
-    formula: Callable[[Array], Array]
+    def __init__(self, formula: Callable[[Array], Array]) -> None:
+        self.formula = formula
 
     def __call__(self, step: Array) -> Array:
         return self.formula(step)

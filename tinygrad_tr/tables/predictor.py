@@ -46,7 +46,7 @@ class Predictor(nn.Module):
     """What `train` makes and `predict` uses. It holds no rows, only averages and weights.
 
     >>> tables.train(answers, "buys").model.save(folder / "model.safetensors")
-    >>> [question.name for question in load(folder / "model.safetensors").questions]
+    >>> [question.name for question in tables.load(folder / "model.safetensors").questions]
     ['age', 'has a cat']
     """
 

@@ -66,7 +66,7 @@ def _workbook_rows(path: Path, content: bytes, name: str | None) -> Iterable[lis
             s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible
         ]
         chosen = [n for n in book.sheet_names if fold(n) == fold(name)] if name else names
-        sheets = [book.get_sheet_by_name(n) for n in chosen]
+        sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in chosen]
         tables = [s for s in sheets if min(s.height, s.width) > 1] or sheets[:1]
         if len(tables) != 1:
             raise mistake("which_sheet", path=path, names=", ".join(names))

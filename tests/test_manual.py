@@ -1,0 +1,122 @@
+"""What the README, the docs, the examples and the notebook show must run, and be true."""
+
+import ast
+import json
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tinygrad_tr as tg
+from tinygrad_tr.cli import main
+from tinygrad_tr.engine import operations
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+@pytest.fixture(autouse=True)
+def in_a_copy(tmp_path, monkeypatch, renderer):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LC_ALL", "C")  # restored afterwards, for the notebook changes it
+    yield
+    operations.OPERATIONS.pop("sinh", None)  # which the page on contributing adds
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def run(code, name):
+    Path(name).write_text(code, encoding="utf-8")
+    runpy.run_path(name)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_pages(page, capsys):
+    run(code := "\n".join(blocks(page, "python")), "page.py")
+    printed = iter(capsys.readouterr().out.splitlines())
+    for promised in re.findall(r"^print\(.*\)  # (.*)", code, re.MULTILINE):
+        assert promised in printed
+    for link in re.findall(r"\]\((?!https:)(.*?)\)", page.read_text(encoding="utf-8")):
+        assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize("name", ["README.md", "README.tr.md"])
+def test_readme_commands(name):
+    lines = blocks(ROOT / name, "sh")[2].splitlines()
+    assert [main(shlex.split(line, comments=True)[1:]) for line in lines] == [0] * 6
+    assert blocks(ROOT / name, "sh")[1] in (ROOT / ".ci/run").read_text()
+
+
+EXPECTED = {
+    "check_gradient": "rule of cube is wrong",
+    "deliveries": " 7.50  the last",
+    "digits": r"held-out rows: 0\.9[7-9]",
+    "generate_survey": "",
+    "line": r"(?s)(\[.*?\]) converged.*\1",
+    "marbles": "q = 0.7500",
+    "overfitting": r"(?s)0\.[5-9]\d on new.*0\.[34]\d on new.*0\.[34]\d on new",
+    "quartic": "1.75 +stationary",
+    "see_backpropagation": "along b: -0.1774",
+    "three_descents": "SGD +128 steps in +1 epochs",
+    "train_survey": "0.99701713",
+}
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
+def test_examples(script, capsys):
+    runpy.run_path(str(script))
+    assert re.search(EXPECTED[script.stem], capsys.readouterr().out)
+    for written in Path().glob("generated_*.csv"):
+        assert written.read_bytes() == (ROOT / "examples" / written.name).read_bytes()
+
+
+def test_the_notebook(capsys):
+    cells = []
+    for cell in json.loads((ROOT / "examples/uc_ders.ipynb").read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            tree = ast.parse("".join(cell["source"]))
+            if isinstance(last := tree.body[-1], ast.Expr):  # a notebook shows this value
+                tree.body[-1] = ast.parse(f"shown.append({ast.unparse(last)})").body[0]
+            cells.append(ast.unparse(tree))
+    shown = (
+        "print([(getattr(x, '_repr_html_', None) or x._repr_svg_)() for x in filter(None, shown)])"
+    )
+    run("\n".join(["shown = []", *cells, shown]), "notebook.py")
+    out = capsys.readouterr().out
+    assert all(
+        words in out for words in ("0.99701713", "geçti", "Kedisi var", " 7.50 ", "0.811278")
+    )
+
+
+def test_numpy_alone_is_enough():
+    code = """if True:
+        import sys
+        blocked = "llvmlite tqdm graphviz pygraphviz matplotlib jinja2 safetensors chardet"
+        sys.modules.update(dict.fromkeys(blocked.split()))
+        import tinygrad_tr as tg
+        net, loss, (x, y) = tg.nn.SurveyNet(), tg.losses.MSE(), tg.nn.survey_data()
+        history = tg.fit(net, loss, tg.optim.GD(net.parameters(), 1), x, y, 1000, progress=True)
+        report = tg.gradcheck(lambda: loss(net(x), y), wrt=net.parameters())
+        print(history.compiled, str(report).split()[-1])
+    """
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False pass\n"
+
+
+def test_a_typed_script_passes_mypy(tmp_path):
+    script = Path(__file__).with_name("typed_script.py")
+    runpy.run_path(str(script))
+    command = [sys.executable, "-m", "mypy", "--strict", script]
+    assert subprocess.run(command, cwd=ROOT, check=False).returncode == 0
+
+
+def test_public_names_have_docstrings():
+    for package in tg, tg.nn, tg.losses, tg.optim, tg.viz, tg.tables:
+        assert all(getattr(package, name).__doc__ for name in package.__all__)

@@ -1,0 +1,249 @@
+"""All tables here are generated."""
+
+import csv
+import datetime
+import io
+
+import numpy as np
+import openpyxl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import datasets
+
+from tinygrad_tr import tables
+from tinygrad_tr.tables import dataset, reading, scoring, sheets
+
+TARGET = "Satın aldı mı?"
+HEADER = [
+    "Zaman damgası",
+    "E-posta",
+    "Adınız Soyadınız",
+    "Gelir (TL)",
+    "Uzaklık, km",
+    "Bahçe var mı?",
+    "Hayvanlar",
+    "Şehir",
+    TARGET,
+]
+
+
+def survey(n=80, seed=0):
+    random, rows = np.random.default_rng(seed), []
+    for i in range(n):
+        garden, km = random.random() < 0.5, round(random.uniform(0, 15), 1)
+        rows.append([
+            datetime.datetime(2025, 3, 1) + datetime.timedelta(hours=i),
+            f"person{i}@example.com",
+            f"Örnek Kişi{i}",
+            int(random.integers(15, 95) * 1000 + 500),
+            km if i % 17 else None,
+            str(random.choice(["Evet", "EVET", "evet"] if garden else ["Hayır", "HAYIR", "hayır"])),
+            str(random.choice(["Kedi", "Köpek", "Kedi, Köpek", "Kuş, Kedi", "Kuş"])),
+            str(random.choice(["İzmir", "İZMİR", "Iğdır", "ığdır"])),
+            "Evet" if 8 * garden - km + random.normal() > -3 else "Hayır",
+        ])  # fmt: skip
+    return [HEADER, *rows]
+
+
+def save(
+    path, rows, separator=",", encoding="utf-8", turkish=False, missing="", before="", blank=False
+):
+    if path.suffix == ".xlsx":
+        book = openpyxl.Workbook()
+        for row in [[before], [], *rows] if before else rows:
+            book.active.append(row)
+        book.save(path)
+        return path
+
+    def text(cell):
+        if turkish and isinstance(cell, int | float):
+            return f"{cell:,}".translate(str.maketrans(",.", ".,"))
+        return missing if cell is None else cell
+
+    file = io.StringIO()
+    for row in rows:
+        csv.writer(file, delimiter=separator).writerows(
+            [map(text, row)] + [[""] * len(row)] * blank
+        )
+    path.write_bytes((before + file.getvalue()).encode(encoding))
+    return path
+
+
+WAYS = {
+    "excel.csv": {"separator": ";", "encoding": "utf-8-sig", "turkish": True},
+    "legacy.csv": {"separator": ";", "encoding": "cp1254", "turkish": True, "missing": "n/a"},
+    "unicode.txt": {"separator": "\t", "encoding": "utf-16", "blank": True},
+    "sheets.csv": {"turkish": True, "before": "Müşteri anketi, Mart 2025\r\n\r\n"},
+    "hinted.csv": {"separator": "|", "before": "sep=|\r\n"},
+    "plain.xlsx": {},
+    "titled.xlsx": {"before": "Müşteri anketi"},
+}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    return tables.train(save(tmp_path_factory.mktemp("t") / "a.csv", survey()), TARGET)
+
+
+def weights(result):
+    return np.concatenate([v.data for _, v in result.model.named_values()], axis=None)
+
+
+@pytest.mark.parametrize("name", WAYS)
+def test_every_way_of_saving_gives_the_same_table_and_model(name, trained, tmp_path):
+    columns = tables.read(path := save(tmp_path / name, rows := survey(), **WAYS[name]))
+    assert list(columns) == HEADER
+    for column, cells in list(zip(columns.values(), zip(*rows[1:])))[1:]:
+        assert_array_equal(column, np.array(cells, column.dtype))
+    assert_allclose(weights(tables.train(path, TARGET)), weights(trained), atol=1e-9)
+
+
+def test_sorting_the_file_keeps_the_model(trained, tmp_path):
+    header, *rows = (row[::-1] for row in survey())
+    result = tables.train(save(tmp_path / "a.csv", [header, *rows[::-1]]), " satin ALDI mi? ")
+    assert_allclose(weights(result), weights(trained), atol=1e-9)
+
+
+def test_columns_are_understood(trained):
+    kinds = "timestamp email name number number yes_no list category target"
+    assert list(trained.columns.values()) == kinds.split()
+    assert {q.name: len(q.options) for q in trained.model.questions if q.options} == {
+        "Hayvanlar": 3,
+        "Şehir": 2,
+    }
+    assert trained.learned and set(list(trained.importance)[:2]) == {"Uzaklık, km", "Bahçe var mı?"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a;b\n65.500;1,5\n", [65500]),
+        ("a,b\n65.500,1.5\n", [65.5]),
+        ("a;b\n65.500;x\n1.250.000;y\n", [65500, 1250000]),
+        ("a;b\n1,5;x\n2.5;y\n-;z\n", [1.5, 2.5, np.nan]),
+        ("a;b\n1 250,5 TL;x\n₺3;y\n", [1250.5, 3]),
+        ("a;b\n%45;x\n7,1%;y\n", [0.45, 0.071]),
+        ("a\n1,5\n2,25\n", [1.5, 2.25]),
+        (",a\n0,5\n1,6\n", [5, 6]),
+        ("a,b\n1,x\na,b\n2\n", [1, 2]),
+    ],
+)
+def test_numbers(text, expected, tmp_path):
+    (path := tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    assert_array_equal(tables.read(path)["a"], expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("a,buys\n", "no rows"),
+        ("1,2\n3,4\n", "no header"),
+        ("a;buys\n65.500;yes\n17.250;no\n", r'"a".*65.5 with --decimal point.*65500'),
+        ("a,buys\n1,yes\n\n4o,no\n3,no\n", '"4o" in column "a", row 4'),
+        ("a,A ,buys\n1,2,yes\n", "two columns"),
+        ("a,Buyz\n1,yes\n", 'nearest is "Buyz"'),
+        ("a,buys\n1,yes\n2,YES\n", "only one value"),
+        ("a,buys\n1,\n2,\n", "empty in every row"),
+        ("a,buys\n5,yes\n5,no\n", "no column is left"),
+        ('a,buys\n1,yes\n"2,no\n3,no\n', "row 3.*quotation"),
+        ("a,buys\n" + "1,yes\n" * 9 + "2,5,no\n", "row 11.*3 cells"),
+        (",".join(f"c{i}" for i in range(1001)) + "\n", "too large"),
+        ("PK\x03\x04broken", "cannot be read"),
+    ],
+)
+def test_mistakes_are_named(text, message, tmp_path):
+    (path := tmp_path / "t.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        tables.train(path, "buys")
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (path := tmp_path / "t.csv").open("wb") as file:
+        file.truncate((sheets.MOST_MEGABYTES << 20) + 1)
+    with pytest.raises(ValueError, match="too large"):
+        tables.read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "key", "least", "most"),
+    [
+        ("wine", "multiclass", "accuracy", 0.95, 1),
+        ("breast_cancer", "binary", "accuracy", 0.96, 1),
+        ("diabetes", "regression", "rmse", 50, 58),
+    ],
+)
+def test_public_data_is_learned_and_noise_is_not(name, task, key, least, most, tmp_path):
+    bunch = getattr(datasets, f"load_{name}")()
+    results = [
+        tables.train(
+            save(tmp_path / "t.csv", [[*bunch.feature_names, "y"], *np.c_[bunch.data, y].tolist()]),
+            "y",
+        )
+        for y in (bunch.target, np.random.default_rng(0).permutation(bunch.target))
+    ]
+    assert results[0].task == task and least <= results[0].scores[key] <= most
+    assert [result.learned for result in results] == [True, False]
+
+
+def test_copies_of_a_person_do_not_leak(tmp_path):
+    random = np.random.default_rng(0)
+    people = [
+        [f"p{i}@example.com", *random.normal(size=9).tolist(), int(random.integers(2))]
+        for i in range(40)
+    ]
+    path = save(tmp_path / "t.csv", [["mail", *"abcdefghi", "y"], *people * 6])
+    assert not tables.train(path, "y").learned
+    assert tables.train(path, "y", kinds={"mail": "ignore"}).learned  # the leak, for comparison
+
+
+def test_scaling_comes_from_training_rows_alone(tmp_path):
+    result = tables.train(path := save(tmp_path / "a.csv", survey()), TARGET)
+    data = dataset.dataset(reading.Table(path), TARGET, {}, None)
+    folds = scoring.deal(data, np.arange(80), 5, np.random.default_rng(0))
+    for fold, member in enumerate(result.model.members):
+        assert_allclose(member.center.data, np.nanmean(data.x[folds != fold], 0))
+
+
+def test_too_few_rows_train_without_a_score(tmp_path):
+    rows = [
+        ["cat", "beer", "buys"],
+        [1, 0, "yes"],
+        [0, 1, "yes"],
+        [0, 0, "no"],
+        [1, 1, "no"],
+        [1, 1, None],
+    ]
+    result = tables.train(path := save(tmp_path / "t.csv", rows), "buys")
+    assert (result.scores, result.rows, result.skipped) == (None, 4, 1)
+    assert tables.predict(result.model, path).prediction.tolist() == [
+        "yes",
+        "yes",
+        "no",
+        "no",
+        "no",
+    ]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_predictions_are_ranked_flagged_and_safe(suffix, trained, tmp_path):
+    trained.model.save(model := tmp_path / "m.safetensors")
+    assert not any(secret in model.read_bytes() for secret in (b"example.com", b"rnek", b"2025"))
+    rows = [[row[2], *row[7:2:-1]] for row in survey(6, seed=1)]
+    rows[0][1], rows[1][0], rows[2][1] = " ŞEHİR ", "=1+1", "Van"
+    path = save(tmp_path / "p.csv", rows, **WAYS["legacy.csv"])
+    (result := tables.predict(model, path)).save(out := tmp_path / f"out{suffix}")
+    assert result.unseen == [(), ("ŞEHİR",), (), (), (), ()]
+    assert_array_equal(result.probability, tables.predict(trained.model, path).probability)
+    written = tables.read(out)
+    assert_allclose(written["Probability"], np.sort(result.probability)[::-1], atol=5e-5)
+    assert_array_equal(written["Gelir (TL)"], [rows[1 + i][-1] for i in result.order])
+    if suffix == ".csv":
+        assert out.read_bytes().startswith(b"\xef\xbb\xbf") and b"'=1+1;" in out.read_bytes()
+        assert b";0," in out.read_bytes()
+    else:
+        assert {c.data_type for c in openpyxl.load_workbook(out).active["A"]} == {"s"}
+    with pytest.raises(ValueError, match="is an input"):
+        result.save(path)
+    with pytest.raises(ValueError, match=r'needs the question "Gelir'):
+        tables.predict(model, save(path, [row[:-1] for row in rows]))
