@@ -46,7 +46,7 @@ def scaling():
         )
 
     def minimize(n):
-        def with_autograd(slope=autograd.grad(rosenbrock)):  # noqa: B008
+        def with_autograd(slope=autograd.grad(rosenbrock)):
             functools.reduce(lambda x, _: x - 1e-3 * slope(x), range(n), np.zeros(2))
 
         return lambda: tg.minimize(rosenbrock, [0, 0], 1e-3, n), with_autograd
@@ -81,7 +81,7 @@ def scaling():
         "tables.read, rows (pandas)": (
             lambda n: [lambda f=f, path=file(n): f(path) for f in (tables.read, pd.read_csv)],
             100_000,
-        ),  # noqa: B008
+        ),
         "train, rows": (lambda n: [functools.partial(tables.train, file(n), "q19")], 10_000),
         "predict, rows": (lambda n: [functools.partial(tables.predict, model, file(n))], 100_000),
     }

@@ -13,9 +13,9 @@ costs = {
     "squared error plus a penalty": lambda c: mse(c, hours) + ridge(c),
 }
 # Costs with corners need a shrinking rate, or descent keeps hopping over the corner.
-rate = optim.exponential_decay(0.2, 0.99)
+rate = optim.exponential_decay(0.2, 0.996)
 for story, cost in costs.items():
-    print(f"{tg.minimize(cost, 0, rate, steps=1000).x:5.2f}  {story}")
+    print(f"{tg.minimize(cost, 0, rate, steps=2000).x:5.2f}  {story}")
 
 bounded = tg.minimize(lambda c: mse(c, hours), 0, lr=0.1, steps=100, bounds=(0, 5))
 print(f"{bounded.x:5.2f}  squared error, but at most 5 hours: {bounded.status}")

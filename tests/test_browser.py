@@ -33,7 +33,8 @@ def browser(lacks, renderer):
 
 
 def shown(browser, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].filter(e => e.checkVisibility({visibilityProperty: true})).map(e => e.textContent)"
+    script = """return [...document.querySelectorAll(arguments[0])]
+        .filter(e => e.checkVisibility({visibilityProperty: true})).map(e => e.textContent)"""
     return browser.execute_script(script, selector)
 
 
@@ -71,7 +72,8 @@ def test_the_walkthrough(browser, tmp_path):
 
 def test_the_report(browser, tmp_path):
     assert main(["survey", "--out", str(tmp_path), "--lang", "tr"]) == 0
-    assert (page := tmp_path / "report.html").stat().st_size < 3_000_000
+    page = tmp_path / "report.html"
+    assert page.stat().st_size < 3_000_000
     browser.execute_cdp_cmd(
         "Emulation.setDeviceMetricsOverride",
         {"width": 375, "height": 800, "deviceScaleFactor": 1, "mobile": False},

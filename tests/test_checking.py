@@ -36,7 +36,7 @@ def test_right_gradients_pass(f, x):
     assert gradcheck(f, x).status == "pass"
 
 
-@pytest.mark.parametrize("x", [1e9, 1e12, 1e15, 1e18])
+@pytest.mark.parametrize("x", [1e9, 3e10, 1e12, 4e12, 1e15, 1e18])
 def test_a_sine_far_out_never_fails(x):
     assert gradcheck(np.sin, x).status != "fail"
 
@@ -84,7 +84,8 @@ def test_each_spoiled_rule_is_blamed(name, position, factor, monkeypatch):
 
     def uses_rule(f, xs):
         nodes = ancestors(f(*map(Value, xs)))
-        return any(n.op is op and getattr(n.inputs[position], "requires_grad", 0) for n in nodes)
+        uses = [n.inputs[position] for n in nodes if n.op is op]
+        return sum(getattr(x, "requires_grad", 0) for x in uses) % 2  # two signs would cancel
 
     f, xs = next(pair for pair in functions if uses_rule(*pair))
     rules = list(op.rules)

@@ -121,7 +121,7 @@ def test_batches_and_parameters_are_counted():
     ],
 )
 def test_the_deliveries(cost, best):
-    assert tg.minimize(cost, 0, optim.exponential_decay(0.2, 0.99), 1500).x == approx(best)
+    assert tg.minimize(cost, 0, optim.exponential_decay(0.2, 0.996), 4000).x == approx(best)
 
 
 def test_the_deliveries_costs():

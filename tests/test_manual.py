@@ -57,7 +57,7 @@ def test_readme_commands(name):
 
 EXPECTED = {
     "check_gradient": "rule of cube is wrong",
-    "deliveries": " 7.50  the last",
+    "deliveries": r"(?s) 6.00.* 4.00.* 7.50.*12.00.* 3.00.* 5.00",
     "digits": r"held-out rows: 0\.9[7-9]",
     "generate_survey": "",
     "line": r"(?s)(\[.*?\]) converged.*\1",
@@ -92,7 +92,7 @@ def test_the_notebook(capsys):
     run("\n".join(["shown = []", *cells, shown]), "notebook.py")
     out = capsys.readouterr().out
     assert all(
-        words in out for words in ("0.99701713", "geçti", "Kedisi var", " 7.50 ", "0.811278")
+        words in out for words in ("0.99701713", "geçti", "Kedisi var", "12.00 ", "0.811278")
     )
 
 

@@ -123,6 +123,8 @@ def test_columns_are_understood(trained):
         ("a;b\n1,5;x\n2.5;y\n-;z\n", [1.5, 2.5, np.nan]),
         ("a;b\n1 250,5 TL;x\n₺3;y\n", [1250.5, 3]),
         ("a;b\n%45;x\n7,1%;y\n", [0.45, 0.071]),
+        ("a;b\n1,5 km;x\n;y\n2 km;z\n", [1.5, np.nan, 2]),
+        ("b;a\nx;1\ny;2\nTOPLAM;3\n", [1, 2]),
         ("a\n1,5\n2,25\n", [1.5, 2.25]),
         (",a\n0,5\n1,6\n", [5, 6]),
         ("a,b\n1,x\na,b\n2\n", [1, 2]),

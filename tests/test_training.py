@@ -134,9 +134,8 @@ def test_row_weights_hold_under_every_descent(kind):
 def test_cutting_a_run_changes_nothing(compile, options):
     whole, halves, pieces = (setup(**options) for _ in range(3))
     expected = tg.fit(*whole, X, Y, epochs=6, compile=compile).loss
-    assert_allclose(
-        sum((tg.fit(*halves, X, Y, 3, compile=compile).loss for _ in "ab"), []), expected
-    )  # noqa: RUF017
+    first, second = (tg.fit(*halves, X, Y, 3, compile=compile).loss for _ in range(2))
+    assert_allclose(first + second, expected)
     for steps in 1, 4, 13:
         tg.fit(*pieces, X, Y, steps=steps, compile=compile)
     assert_array_equal(flat(halves[0]), flat(whole[0]))

@@ -89,6 +89,8 @@ class Subject:
         # Steps must get below the smallest input, which may lie close to a pole at zero.
         sizes = abs(self.x[part])
         smallest = max(min(1e-12, 1e-5 * sizes[sizes > 0].min(initial=1)), 1e-40)
+        if sizes.max() > 1e6:  # and below the period of a sine, however far out
+            smallest = min(smallest, 5e-16)
 
         @functools.cache
         def rises(t: float) -> list[float]:

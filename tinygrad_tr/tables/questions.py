@@ -82,7 +82,7 @@ def distinct(texts: Sequence[str | None]) -> tuple[list[str | None], Array]:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", fold(text))  # 1.0 and 1 are one answer
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", fold(text).removesuffix("."))  # 1.0 is 1
 
 
 def _mostly(pattern: re.Pattern[str], answers: Sequence[str]) -> bool:

@@ -18,6 +18,7 @@ DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _MISSING = {"", "-", "–", "—", "?", "n/a", "na", "n.a.", "nan", "null", "#n/a", "#yok", "\\n"}
 _MISSING |= {spelling(word) for word in _MISSING for spelling in (str.upper, str.title)} | {"NaN"}
 _UNIT = re.compile(r"^(-?)(?:[₺$€£%]|TL) ?| ?(?:[₺$€£%]|TL|tl)$", re.MULTILINE)
+_FIRST_UNIT = re.compile(r"\n+[-\d., ]*\d( ?[^\W\d]{1,6}\n)")
 _SPACES = str.maketrans({"\xa0": " ", "\u202f": " ", "\u2009": " ", "−": "-", "’": "'"})
 
 
@@ -52,6 +53,8 @@ def _read_both_ways(texts: Sequence[str | None]) -> _Readings:
     units = [unit for unit in ("₺", "$", "€", "£", "%", "TL", "tl") if unit in joined]
     if len({"₺" if unit.isalpha() else unit for unit in units}) == 1:
         joined = _UNIT.sub(r"\1", joined)
+    elif (unit := _FIRST_UNIT.match(joined)) and joined.count(unit[1]) == sum(map(bool, texts)):
+        joined = joined.replace(unit[1], "\n")  # as in "12 km"; in one cell alone it is a typo
     readings = []
     for mark, group in ".,", ",.":
         text = _NOT_NUMBER[mark].sub("\nnan", joined)

@@ -18,6 +18,7 @@ MOST_MEGABYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 512, 2_000_000, 1000, 50_0
 
 _SAMPLE = 100  # rows that decide the separator and the header
 _WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how .xlsx, .ods and .xls files begin
+_SUMMARIES = {"total", "totals", "grand total", "sum", "toplam", "genel toplam"}
 _ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1254"
 
 
@@ -30,7 +31,7 @@ class Sheet(NamedTuple):
 
 
 def open_sheet(path: Where, sheet: str | None = None) -> Sheet:
-    """The table in a text file or a workbook, without title, blank rows or empty margins."""
+    """The table in a text file or a workbook, without title, blank rows or a closing total."""
     path = Path(path)
     _check_size(path, path.stat().st_size <= MOST_MEGABYTES << 20)
     content = path.read_bytes()
@@ -147,6 +148,8 @@ def _table(path: Path, lines: Iterable[list[Any]]) -> tuple[dict[str, Sequence[A
             rows.append(tuple(row))  # tuples of text cost the garbage collector nothing
             if len(rows) > most:
                 _check_size(path, False)
+    while rows and fold(as_text(next(filter(_is_filled, rows[-1])))).rstrip(":") in _SUMMARIES:
+        del rows[-1], numbers[-1]
     if not rows:
         raise mistake("table_no_rows", path=path)
     columns: dict[str, Sequence[Any]] = {}
