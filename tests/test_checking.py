@@ -140,3 +140,19 @@ def test_find_nan():
     assert tg.find_nan(np.where(x > 0, np.sqrt(x), 1 / (x + 1))).operation == "divide"
     assert tg.find_nan(np.linalg.norm(Value([0, 0]))) is None
     assert not x.grad.any()
+
+
+def test_a_rule_that_ignores_the_incoming_gradient_is_blamed():
+    forgetful = tg.primitive(np.sin, lambda g, out, x: np.cos(x), name="forgetful")
+    for f in forgetful, lambda x: 3 * forgetful(x):
+        assert (gradcheck(f, 1).culprit, gradcheck(f, 1).factor) == ("forgetful", None)
+
+
+def test_another_models_parameters_do_not_pass():
+    with pytest.raises(ValueError, match="nothing in wrt"):
+        gradcheck(lambda: nn.SurveyNet()([1, 0, 1]), wrt=nn.SurveyNet().parameters())
+
+
+@pytest.mark.parametrize("f", [np.square, np.sin, lambda x: np.sin(1 / x), lambda x: x.astype("f")])
+def test_right_rules_never_fail_at_any_magnitude(f):
+    assert all(gradcheck(f, x).status != "fail" for x in np.geomspace(1e-20, 1e20, 97))

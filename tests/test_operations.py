@@ -59,7 +59,7 @@ def test_compiled_equals_eager(case):
         slopes = gradients(scalar(case.f)(*leaves), leaves)
         return Outcome([current(case.f(*leaves)), *slopes], {}, [])
 
-    if case is CASES["cumsum"]:
+    if case in (CASES["cumsum"], CASES["cumsum, flat"]):
         with pytest.raises(tg.RecordingError, match="cumsum has no lowering"):
             Runner([step], leaves, compiled=True, verify=False)
         return

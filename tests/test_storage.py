@@ -64,6 +64,8 @@ def test_a_misfit_changes_nothing(tmp_path):
     with pytest.raises(ValueError, match=r"layers.2.weight has shape \(4, 1\).*\(4, 2\)"):
         tg.load(path, into=other)
     assert (other(X).data == before).all()
+    with pytest.raises(ValueError, match="other layers"):
+        tg.load(path, into=nn.MLP([3, 4, 1], "tanh"))
 
 
 @pytest.mark.parametrize(

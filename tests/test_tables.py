@@ -247,5 +247,37 @@ def test_predictions_are_ranked_flagged_and_safe(suffix, trained, tmp_path):
         assert {c.data_type for c in openpyxl.load_workbook(out).active["A"]} == {"s"}
     with pytest.raises(ValueError, match="is an input"):
         result.save(path)
-    with pytest.raises(ValueError, match=r'needs the question "Gelir'):
+    with pytest.raises(ValueError, match=r'lacks questions.*"Gelir'):
         tables.predict(model, save(path, [row[:-1] for row in rows]))
+
+
+def test_unused_columns_do_not_settle_the_decimal_mark(tmp_path):
+    rows = [["gelir", "y"], *([1000 * i, int(i > 30)] for i in range(5, 60))]
+    model = tables.train(save(tmp_path / "a.csv", rows), "y").model
+    (path := tmp_path / "p.csv").write_text("gelir;saat\n55.000;14.30\n")
+    with pytest.raises(ValueError, match="ambiguous"):
+        tables.predict(model, path)
+    assert tables.predict(model, path, decimal="comma").probability > 0.9
+
+
+def test_personal_columns_are_left_out_and_keep_people_together(tmp_path):
+    random = np.random.default_rng(0)
+    header = ["Telefon", "Adres", "Anne adı", "Ürün adı", "Çocuk", "x", "y"]
+    people = [
+        [f"0500 000 00 {i:02}", f"Örnek Sk. {i}", "ABC"[i % 3], "PQ"[i % 2], [1, 2, 3, "4+"][i % 4], random.random(), i % 7 < 3]
+        for i in range(40)
+    ]  # fmt: skip
+    result = tables.train(save(tmp_path / "t.csv", [header, *people * 4]), "y")
+    kinds = "identifier address name category category number target"
+    assert list(result.columns.values()) == kinds.split()
+    assert (result.group, result.people, result.learned) == ("Telefon", 40, False)
+
+
+def test_a_pair_of_answers_is_ranked_by_the_positive_one(tmp_path):
+    rows = [["x", "y"], *([i * i, "Aldı" if i > 20 else "Almadı"] for i in range(40))]
+    path = save(tmp_path / "t.csv", rows)
+    for yes, first in (None, "Aldı"), ("ALMADI", "Almadı"):
+        result = tables.predict(tables.train(path, "y", yes=yes).model, path)
+        assert result.prediction[result.order[0]] == first and first in result.titles()[1]
+    with pytest.raises(ValueError, match='"Almdı".*row 42.*typo'):  # noqa: RUF043
+        tables.train(save(path, [*rows, [3, "Almdı"]]), "y")

@@ -270,3 +270,22 @@ def test_memory_is_flat_over_a_million_steps():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 1_000_000
+
+
+@pytest.mark.parametrize("shape", [(-1,), (-1, 1)])
+@pytest.mark.parametrize("prepare", [np.ravel, np.positive])
+def test_a_loss_of_ones_own_never_pairs_every_row_with_every_other(shape, prepare):
+    def train(loss):
+        model = nn.MLP([3, 1])
+        return tg.fit(model, loss, optim.GD(model.parameters(), 0.1), X, Y.reshape(shape), 5).loss
+
+    assert_allclose(train(lambda p, t: ((prepare(p) - t) ** 2).mean()), train(losses.MSE()))
+
+
+def test_setups_that_would_silently_go_wrong_are_refused():
+    model = Constant()
+    model.w = Value(np.ones(3)) * 0.1
+    with pytest.raises(ValueError, match="w is no leaf"):
+        tg.fit(model, losses.MSE(), optim.GD(model.parameters(), 1), X, Y, 1)
+    with pytest.raises(ValueError, match="one pair"):
+        tg.minimize(np.sum, [0, 0], bounds=[(-5, 5), (-5, 5)])

@@ -40,6 +40,8 @@ def check_writable(path: Where, make_folder: bool = False) -> None:
         if make_folder:
             folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
+    except FileNotFoundError:
+        raise mistake("no_folder", path=folder) from None
     except OSError as error:
         raise mistake("unwritable", path=folder, reason=error.strerror) from None
 

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import keyword
 import math
 import re
 import unicodedata
@@ -48,6 +49,8 @@ def read_point(assignments: Sequence[str]) -> dict[str, float]:
         name = unicodedata.normalize("NFKC", name)  # as the parser does
         if not (equals and name.isidentifier()):
             raise mistake("not_assignment", text=text.strip())
+        if keyword.iskeyword(name):
+            raise mistake("formula_reserved", name=name)
         if name in point:
             raise mistake("assigned_twice", name=name)
         point[name] = read_number(number, f"{name}=")

@@ -111,7 +111,7 @@ def restore(
     """Fill a model and an optimizer; nothing changes until everything has been checked."""
     if into is None and facts["architecture"] is None:
         raise mistake("model_needs_into", path=path)
-    model = _build(facts["architecture"], tensors).eval() if into is None else into
+    model = _build(facts["architecture"], tensors) if into is None else into
     values, counters = dict(model.named_values()), {}
     if optimizer is None:
         tensors = {name: x for name, x in tensors.items() if not name.startswith("optimizer/")}
@@ -126,6 +126,9 @@ def restore(
         saved, wanted = (side[name].shape if name in side else "-" for side in (tensors, values))
         if saved != wanted:
             raise mistake("model_mismatch", path=path, name=name, saved=saved, wanted=wanted)
+    ours, theirs = (_layer_types(d) for d in (_describe(model), facts["architecture"]))
+    if None not in ours + theirs and ours != theirs:
+        raise mistake("model_other_layers", path=path)
     draws = [
         (
             m,
@@ -142,7 +145,7 @@ def restore(
         setattr(optimizer, key, number)
     for name in facts["frozen"] if into is None else ():
         values[name].requires_grad = False
-    return model
+    return model.eval()
 
 
 def _dropouts(model: nn.Module) -> list[tuple[str, nn.Dropout]]:
@@ -167,6 +170,12 @@ def _describe(module: nn.Module) -> dict[str, Any]:
     if kind is nn.Dropout:
         return {"type": "Dropout", "p": vars(module)["p"]}
     return {"type": kind.__name__ if kind in (nn.Linear, nn.SurveyNet, *_PLAIN.values()) else None}
+
+
+def _layer_types(description: dict[str, Any] | None) -> list[str | None]:
+    if description and "layers" in description:
+        return [kind for layer in description["layers"] for kind in _layer_types(layer)]
+    return [description["type"] if description else None]
 
 
 def _architecture(model: nn.Module, tensors: dict[str, Array]) -> dict[str, Any] | None:

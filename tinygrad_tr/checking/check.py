@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Array, Value
+from ..engine import OPERATIONS, Array, Value
 from .report import Fault, Report
 from .subject import Comparison, subject
 
@@ -29,13 +29,17 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, wrt: Iterable[Value] | None =
             return Report([], "not_repeatable")
         comparisons = whole.compare_all(seconds=1)
         reason = max(comparisons, key=Comparison.severity).verdict
+        suspects = whole.nodes
         if reason == "pass":
-            return Report(comparisons, reason)
-        for node, position in _uses(whole.nodes):
-            local = _check_rule(node, position, node.seen[position])
+            if wrt is not None and set(whole.leaves).isdisjoint(whole.nodes):
+                raise ValueError("the result depends on nothing in wrt: is it the same model?")
+            # A rule of one's own that ignores g is still right wherever g happens to be 1.
+            suspects = [n for n in suspects if n.op and OPERATIONS.get(n.op.name) is not n.op]
+        for node, position in _uses(suspects):
+            local = _check_rule(node, position, node.seen[position], gain=-0.5)
             if any(c.verdict == "fail" for c in local):
                 # One point cannot show that a factor is constant.
-                local += _check_rule(node, position, node.seen[position] * 0.93)
+                local += _check_rule(node, position, node.seen[position] * 0.93, gain=2)
                 assert node.op is not None
                 return Report(comparisons, "fail", Fault(node.op.name, position, _factor(local)))
             if reason == "fail" and any(c.verdict == "kink" for c in local):
@@ -56,11 +60,11 @@ def _uses(nodes: list[Value]) -> Iterator[tuple[Value, int]]:
                     yield node, position
 
 
-def _check_rule(node: Value, position: int, at: Array) -> list[Comparison]:
+def _check_rule(node: Value, position: int, at: Array, gain: float) -> list[Comparison]:
     """One operation alone, with its other inputs as they really were."""
     op, before, after = node.op, node.seen[:position], node.seen[position + 1 :]
     assert op is not None
-    with subject(lambda x: op(*before, x, *after), [at]) as single:
+    with subject(lambda x: op(*before, x, *after), [at], gain=gain) as single:
         return single.compare_all(seconds=0.005)
 
 

@@ -10,6 +10,13 @@ _RATIO = 5.3  # not whole, so that rounding does not repeat itself from one step
 _RESOLUTION = 1e-3  # a pass needs the slope to be known at least this well
 
 
+class Noise(NamedTuple):
+    """The rounding error of the function: at the point itself, and for each unit that it moves."""
+
+    absolute: float
+    relative: float
+
+
 class Estimate(NamedTuple):
     slope: float
     error: float
@@ -23,17 +30,18 @@ class Estimate(NamedTuple):
         return abs(self.slope - other.slope) <= self.error + other.error
 
 
-def estimate(rise: Callable[[float], float], h: float, noise: float) -> Estimate:
+def estimate(rise: Callable[[float], float], h: float, noise: Noise) -> Estimate:
     """From central differences over h and 2h. `rise(t)` is f(x + t) - f(x)."""
     up, down, far_up, far_down = rises = [rise(t * h) for t in (1, -1, 2, -2)]
     near, far = (up - down) / (2 * h), (far_up - far_down) / (4 * h)
     # Curvature parts the one-sided slopes in proportion to h; what remains at h = 0 is a kink.
     gap = 2 * (up + down) / h - (far_up + far_down) / (2 * h)
-    error = abs(near - far) + abs(gap) + 4 * noise / h
-    return Estimate((4 * near - far) / 3, error, gap, max(map(abs, rises)))
+    swing = max(map(abs, rises))
+    error = abs(near - far) + abs(gap) + 4 * (noise.absolute + 2 * noise.relative * swing) / h
+    return Estimate((4 * near - far) / 3, error, gap, swing)
 
 
-def _best(rise: Callable[[float], float], smallest: float, noise: float) -> Estimate | None:
+def _best(rise: Callable[[float], float], smallest: float, noise: Noise) -> Estimate | None:
     """Climb from tiny steps, ruled by rounding, until the function's own shape takes over.
 
     Large steps can agree by accident, as over many periods of a sine, so they never overrule.
@@ -53,11 +61,11 @@ def _best(rise: Callable[[float], float], smallest: float, noise: float) -> Esti
 
 
 def judge(
-    analytic: float, rise: Callable[[float], float], smallest: float, noise: float, floor: float
+    analytic: float, rise: Callable[[float], float], smallest: float, noise: Noise, floor: float
 ) -> tuple[str, Estimate]:
     """One of "pass", "fail", "kink", "not_finite" and "imprecise", with the numeric slope.
 
-    `noise` is the rounding error of the function's value. An error below `floor` counts as zero.
+    An error below `floor` counts as zero.
     """
     quick = estimate(rise, _FIRST_STEP, noise)
     if abs(analytic - quick.slope) <= quick.error <= 1e-6 * abs(quick.slope):

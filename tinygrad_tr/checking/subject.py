@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import Array, Value, ancestors, result_of, switch, walk
-from .differences import Estimate, judge
+from .differences import Estimate, Noise, judge
 
 _MOST_OUTPUTS = 32  # beyond this, two random combinations of the outputs stand for them all
 _DIRECTIONS = 6
@@ -33,10 +33,15 @@ class Comparison(NamedTuple):
 
 
 class Subject:
-    """`f()` as a function of `leaves`, which hold float64 numbers."""
+    """`f()` as a function of `leaves`, which hold float64 numbers.
 
-    def __init__(self, f: Callable[[], Any], leaves: Sequence[Value], names: Sequence[str]) -> None:
-        self.f, self.leaves, self.names = f, leaves, names
+    The backward pass starts from `gain` instead of 1; a right rule passes that factor on.
+    """
+
+    def __init__(
+        self, f: Callable[[], Any], leaves: Sequence[Value], names: Sequence[str], gain: float
+    ) -> None:
+        self.f, self.leaves, self.names, self.gain = f, leaves, names, gain
         self.x = np.concatenate([leaf._data for leaf in leaves], axis=None)
         self.scale = np.maximum(abs(self.x), 1)
         self.ends = np.cumsum([leaf.size for leaf in leaves]).tolist()
@@ -55,16 +60,22 @@ class Subject:
         """Random numbers, none so near zero that it would hide an element."""
         return self.random.choice([-1, 1], shape) * self.random.uniform(0.5, 1, shape)
 
-    def _backward(self, seed: Array) -> tuple[Array, float]:
+    def _backward(self, seed: Array) -> tuple[Array, Noise]:
         """The gradient, and how far rounding at every node could move the result."""
-        found = walk(self.result, self.result._shaped(seed.reshape(self.result.shape), "gradient"))
+        found = walk(
+            self.result,
+            self.result._shaped(self.gain * seed.reshape(self.result.shape), "gradient"),
+        )
         slopes = [found.get(leaf, np.zeros(leaf.shape)) for leaf in self.leaves]
-        noise = 0.0
+        noise = coarsest = 0.0
         for node, g in found.items():
             effect = np.abs(g * node._data)
             if node.dtype.kind == "f":
-                noise += np.finfo(node.dtype).eps * effect[np.isfinite(effect)].sum(dtype=float)
-        return np.concatenate(slopes, axis=None), float(noise)
+                coarsest = max(coarsest, eps := float(np.finfo(node.dtype).eps))
+                noise += eps * effect[np.isfinite(effect)].sum(dtype=float)
+        return np.concatenate(slopes, axis=None) / self.gain, Noise(
+            float(noise) / abs(self.gain), coarsest
+        )
 
     def at(self, x: Array) -> Array:
         """The flat result at another point."""
@@ -86,11 +97,8 @@ class Subject:
         """The slopes along one element, or along a random direction within several."""
         part, single = slice(span.start, span.stop), len(span) == 1
         direction = self.scale[part] * (1 if single else self._signs(len(span)))
-        # Steps must get below the smallest input, which may lie close to a pole at zero.
-        sizes = abs(self.x[part])
-        smallest = max(min(1e-12, 1e-5 * sizes[sizes > 0].min(initial=1)), 1e-40)
-        if sizes.max() > 1e6:  # and below the period of a sine, however far out
-            smallest = min(smallest, 5e-16)
+        # Steps go down to an element's last digits: a pole or a period may lie that close.
+        smallest = max(5e-16 * min(abs(self.x[span.start]) or 1, 1), 1e-45) if single else 1e-12
 
         @functools.cache
         def rises(t: float) -> list[float]:
@@ -116,7 +124,7 @@ class Subject:
 
     def _is_swamped(self, j: int, found: Estimate) -> bool:
         size = abs(self.y[j]) if self.every_output else abs(self.y).sum()
-        return bool(self.noise[j] > 1e-3 * max(size, found.swing, 1))
+        return bool(self.noise[j].absolute > 1e-3 * max(size, found.swing, 1))
 
     def compare_all(self, seconds: float) -> list[Comparison]:
         """Every element if that takes about `seconds` or less; otherwise random directions."""
@@ -160,7 +168,10 @@ def _index(flat: int, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 @contextmanager
 def subject(
-    f: Callable[..., Any], inputs: Sequence[Any], wrt: Iterable[Value] | None = None
+    f: Callable[..., Any],
+    inputs: Sequence[Any],
+    wrt: Iterable[Value] | None = None,
+    gain: float = 1,
 ) -> Iterator[Subject]:
     """Put float64 copies in place for the length of a block, and the originals back after."""
     arguments = list(inputs)
@@ -185,7 +196,7 @@ def subject(
         for leaf in leaves:
             leaf._data, leaf._lent = leaf._data.astype(np.float64), False
         with np.errstate(all="ignore"), switch(grad=True):
-            yield Subject(lambda: f(*arguments), leaves, names)
+            yield Subject(lambda: f(*arguments), leaves, names, gain)
     finally:
         for leaf, original in zip(leaves, originals):
             leaf._data, leaf._lent = original

@@ -92,7 +92,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         argv = [f" {word}" if re.match(r"-(?!-|h$|o)", word) else word for word in argv]
     with _translated_argparse():
         parser = _parser()
-        options = parser.parse_args(argv)
+        options, extras = parser.parse_known_args(argv)
+        if hasattr(options, "point") and not any(word.startswith("-") for word in extras):
+            options.point += extras  # variables that came after an option
+        elif extras:
+            parser.prog += f" {options.command or ''}".rstrip()
+            parser.error(say("unknown_words", words=" ".join(extras)))
         if options.command is None:
             parser.print_help()
             parser.exit(2)
@@ -155,8 +160,9 @@ def _parser() -> _Parser:
     for kind in "yes-no", "number", "category", "list", "ignore":
         sub.option(f"--{kind}", action="append", metavar=column)
     sub.option("--group", metavar=column)
+    sub.option("--yes", metavar=say("ANSWER"))
     sub.option("--hidden", key="layers", type=_sizes, nargs="+", metavar="N")
-    sub.option("--optimizer", choices=("adam", *survey.OPTIMIZERS), default="adam")
+    sub.option("--optimizer", key="descent", choices=("adam", *survey.OPTIMIZERS), default="adam")
     sub.option("--lr", type=_rate, metavar=number)
     sub.option("--batch-size", type=_count(1), metavar="N")
     sub.option("--loss", choices=(*survey.LOSSES, "huber"))

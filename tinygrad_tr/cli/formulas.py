@@ -118,6 +118,7 @@ def minimize(options: Namespace) -> Answer:
     status = (
         "stationary_max" if options.maximize and result.status == "stationary" else result.status
     )
+    status = "overshooting" if status == "step limit" and ranks[0] > ranks[-1] else status
     lines = [table([say("step"), *names, what], rows, left=0), ""]
     lines += [say("best_input", point=point) + f" ({say('step')} {best})" * (best != last)]
     lines += [say("value_there" if options.maximize else "cost_there", value=values[best])]

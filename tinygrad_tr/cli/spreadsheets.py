@@ -6,11 +6,10 @@ from pathlib import Path
 from .. import tables
 from ..files import check_suffix, check_writable, refuse_to_overwrite
 from ..messages import mistake, say
+from ..tables.kinds import KINDS
 from ..tables.learning import FEWEST_PEOPLE
 from ..tables.predicting import SUFFIXES
-from ..tables.questions import KINDS
 from ..tables.sheets import as_text
-from ..tables.words import find
 from ..text import printable, shorten, table
 from .answer import Answer
 
@@ -24,7 +23,7 @@ def train(options: Namespace) -> Answer:
             raise mistake("wrong_suffix", path=options.out, suffixes=".safetensors")
         check_writable(options.out)
     kinds = {name: kind for kind in (*KINDS, "ignore") for name in getattr(options, kind) or ()}
-    keys = "group", "decimal", "sheet", "optimizer", "lr", "batch_size", "loss", "l2", "seed"
+    keys = "group", "yes", "decimal", "sheet", "optimizer", "lr", "batch_size", "loss", "l2", "seed"
     settings = {key: getattr(options, key) for key in keys}
     if options.hidden:
         settings["hidden"] = [size for sizes in options.hidden for size in sizes]
@@ -65,6 +64,7 @@ def _columns(result: tables.Training) -> str:
         reading = say(f"kind_{kind}") + (
             f": {', '.join(options[name])}" if options.get(name) else ""
         )
+        reading += ": {:.6g} … {:.6g}".format(*result.ranges[name]) if name in result.ranges else ""
         rows.append((shorten(name, 50), shorten(reading, 48)))
     return table([say("column"), say("read_as")], rows, left=2)
 
@@ -103,9 +103,8 @@ def predict(options: Namespace) -> Answer:
         options.model, options.prospects, decimal=options.decimal, sheet=options.sheet
     )
     sheet, added, order = result.table.sheet, result.added(), result.order.tolist()
-    asked = {find(question.name, sheet.columns) for question in result.model.questions}
     # The columns that the model does not read are those that say who a row is.
-    labels = [name for name in sheet.columns if name not in asked][:3]
+    labels = [name for name in sheet.columns if name not in result.asked][:4]
 
     def cells(i: int) -> list[str]:
         own = [shorten(as_text(sheet.columns[name][i]), 24) for name in labels]
@@ -118,7 +117,7 @@ def predict(options: Namespace) -> Answer:
             *(shorten(x, 30) if isinstance(x, str) else format(x, number) for x in new),
         ]
 
-    header = [say("row"), *(shorten(name, 24) for name in labels), *map(say, added)]
+    header = [say("row"), *(shorten(name, 24) for name in labels), *result.titles()]
     lines = [table(header, map(cells, order[:_MOST_ROWS_SHOWN]), left=len(header)), ""]
     if len(order) > _MOST_ROWS_SHOWN:
         lines.append(say("rows_shown", shown=_MOST_ROWS_SHOWN, rows=len(order)))

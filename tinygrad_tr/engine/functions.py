@@ -246,6 +246,10 @@ NUMPY.update(
         np.broadcast_to: lambda x, shape: ops.broadcast_to(
             x, *np.broadcast_to(_like(x), shape).shape
         ),
+        np.hstack: lambda xs: concatenate(xs, int(np.ndim(xs[0]) > 1)),
+        np.vstack: lambda xs: concatenate(
+            [np.reshape(x, (1, -1)) if np.ndim(x) < 2 else x for x in xs]
+        ),
         np.square: lambda x: x**2,
         np.positive: ops.identity,
         np.isnan: lambda x: x != x,

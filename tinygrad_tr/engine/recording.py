@@ -36,11 +36,11 @@ class Recording:
     def varies(self, *operands: Any) -> bool:
         return not self.varying.isdisjoint([x for x in operands if isinstance(x, Value)])
 
-    def refuse_to_read(self, value: Value) -> None:
+    def refuse_to_read(self, value: object, how: str = "if, .item(), .data or a mask") -> None:
         if value in self.varying:
             raise RecordingError(
-                "compiled code cannot read a value that changes from step to step (`if x > 0`, "
-                ".item(), .data, indexing by a mask): write it with np.where, or use compile=False"
+                f"compiled code cannot read a value that changes from step to step, as {how} "
+                "would: write it with np.where and other supported operations, or use compile=False"
             )
 
 

@@ -70,6 +70,7 @@ class ArraySyntax:
     __or__ = __ror__ = _test(ops.logical_or)
     __invert__ = _test(ops.logical_not)
     __hash__ = object.__hash__
+    __pandas_priority__ = 5000  # so that `frame @ value` comes to us
 
     exp, expm1, sqrt = _unary(ops.exp), _unary(ops.expm1), _unary(ops.sqrt)
     log, log2, log1p = _unary(ops.log), _unary(ops.log2), _unary(ops.log1p)
@@ -117,6 +118,14 @@ class ArraySyntax:
     def item(self) -> float:
         """The only element, as a Python number outside the graph."""
         return float(self.data.item())
+
+    def argmax(self, axis: int | None = None) -> Array:
+        """The position of the largest element, as NumPy's integers."""
+        return np.argmax(self.data, axis)
+
+    def argmin(self, axis: int | None = None) -> Array:
+        """The position of the smallest element, as NumPy's integers."""
+        return np.argmin(self.data, axis)
 
     def detach(self) -> Value:
         """The same numbers, as a constant through which no gradient flows."""
@@ -188,6 +197,9 @@ def _bare(x: Any, function: str | None) -> Any:
             f"np.{function} has no derivative rule here: write it with supported operations, "
             "give it a rule with tg.primitive, or pass .data if no gradient should flow"
         )
+    recording = MODE.get().recording
+    if recording is not None and function is not None:
+        recording.refuse_to_read(x, f"np.{function}")
     return x.data
 
 

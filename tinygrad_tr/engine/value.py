@@ -188,7 +188,7 @@ class Value(ArraySyntax):
 
     def __reduce__(self) -> tuple[Callable[..., Value], tuple[Any, ...]]:
         if self.op is not None:
-            raise TypeError("copying a computed Value would cut its graph: copy .detach() instead")
+            raise TypeError("copying a computed Value would cut its graph: pass .data or .detach()")
         return Value, (self._data, self.label, self.requires_grad)
 
     def __repr__(self) -> str:
@@ -220,6 +220,8 @@ def _node(
 
 def _real_array(data: Any) -> Array:
     array = np.array(data)
+    if array.dtype == object and hasattr(data, "to_numpy"):  # a data frame of mixed columns
+        array = array.astype(float)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected real numbers, but got {type(data).__name__} of {array.dtype}")
     return array

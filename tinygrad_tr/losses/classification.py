@@ -24,6 +24,8 @@ class _Entropy(Loss):
             raise ValueError(f'unit must be "nats" or "bits", not {unit!r}')
         self.unit = unit
         self.class_weight: Array = None
+        if isinstance(class_weight, dict):
+            raise TypeError("class_weight is a list, with a weight for class 0, for class 1, ...")
         if class_weight is not None:
             self.class_weight = numbers(class_weight, "class_weight").copy()
             forbid_rows(self.class_weight < 0, "class_weight", "is negative")

@@ -52,10 +52,10 @@ COMMANDS = {
         "no_grad() ya da fonksiyonun dışında hesaplanmış bir değer arayın.",
     ),
     "check_kink": (
-        "There is a kink at {where}: the one-sided slopes are {left:.4g} and {right:.4g}. Check "
-        "at a point nearby.",
-        "{where} noktasında bir köşe var: tek yönlü eğimler {left:.4g} ve {right:.4g}. "
-        "Yakındaki bir noktada denetleyin.",
+        "There is a kink along {where}: the one-sided slopes are {left:.4g} and {right:.4g}. "
+        "Check at a point nearby.",
+        "{where} yönünde bir köşe var: tek yönlü eğimler {left:.4g} ve {right:.4g}. Yakındaki "
+        "bir noktada denetleyin.",
     ),
     "check_inner_kink": (
         "The slopes differ, but an operation sits exactly on a kink. Check at a point nearby.",
@@ -130,6 +130,12 @@ COMMANDS = {
         "Durum: adım sınırı. Eğim hâlâ 1e-6'nın üstünde: daha çok adım (--steps) ya da başka "
         "bir oran (--lr) deneyin.",
     ),
+    "status_overshooting": (
+        "Status: step limit. It ended worse than it began, so the steps overshoot: try a "
+        "smaller --lr.",
+        "Durum: adım sınırı. Başladığından daha kötü bir yerde bitti, yani adımlar hedefi "
+        "aşıyor: daha küçük bir --lr deneyin.",
+    ),
     "status_diverged": (
         "Status: diverged. The next step was not finite: try a smaller --lr, or --bounds.",
         "Durum: ıraksadı. Sonraki adım sonlu değildi: daha küçük bir --lr ya da --bounds deneyin.",
@@ -149,6 +155,10 @@ COMMANDS = {
     "kind_email": ("left out: e-mail addresses", "kullanılmadı: e-posta adresi"),
     "kind_timestamp": ("left out: dates or times", "kullanılmadı: tarih ya da saat"),
     "kind_name": ("left out: names", "kullanılmadı: ad"),
+    "kind_address": (
+        "left out: addresses",
+        "kullanılmadı: adres",
+    ),
     "kind_identifier": (
         "left out: row, ID or phone numbers",
         "kullanılmadı: sıra, kimlik ya da telefon no",
@@ -189,12 +199,12 @@ COMMANDS = {
     "mae": ("MAE (lower is better)", "MAE (düşük olan iyi)"),
     "learned": (
         "The model beats the baseline by more than two standard errors.",
-        "Model tabandan iki standart hatadan daha fazla iyi.",
+        "Model tabandan belirgin biçimde iyi: fark iki standart hatayı aşıyor.",
     ),
     "learned_nothing": (
         "The model is not better than the baseline by two standard errors: as far as these rows "
         "show, it learned nothing. Do not rely on its predictions.",
-        "Model tabandan iki standart hata kadar iyi değil: bu satırlara göre hiçbir şey "
+        "Modelin tabana üstünlüğü iki standart hatayı bulmuyor: bu satırlara göre hiçbir şey "
         "öğrenmedi. Tahminlerine güvenmeyin.",
     ),
     "question": ("question", "soru"),
@@ -215,10 +225,10 @@ COMMANDS = {
         "{rows} satırın ilk {shown} tanesi gösterildi.",
     ),
     "ranked_by": (
-        'Rows are ranked by the probability of "{answer}". The spread is how much the five '
-        "networks disagree.",
-        'Satırlar "{answer}" olasılığına göre sıralandı. Yayılım, beş ağın birbirinden ne kadar '
-        "ayrıldığıdır.",
+        'Rows are ranked by the probability of "{answer}" (train\'s --yes changes that). The '
+        "spread is how much the five networks disagree.",
+        'Satırlar "{answer}" olasılığına göre sıralandı (train komutundaki --yes bunu '
+        "değiştirir). Yayılım, beş ağın birbirinden ne kadar ayrıldığıdır.",
     ),
     "rows_unseen": (
         "Rows with answers that training never saw: {count}. Trust those less.",

@@ -25,6 +25,10 @@ ERRORS = {
         "{path} is a folder: give the name of a file",
         "{path} bir klasör: bir dosya adı verin",
     ),
+    "no_folder": (
+        "the folder {path} does not exist: make it first, or choose another",
+        "{path} klasörü yok: önce oluşturun ya da başka bir klasör seçin",
+    ),
     "unwritable": (
         "cannot write in {path} ({reason}): choose another folder",
         "{path} klasörüne yazılamıyor ({reason}): başka bir klasör seçin",
@@ -76,6 +80,10 @@ ERRORS = {
     ),
     # Formulas
     "usage_error": ("{message} (see {command} --help)", "{message} (yardım: {command} --help)"),
+    "unknown_words": (
+        "not understood: {words}; a name with spaces needs quotes",
+        "anlaşılamadı: {words}; boşluk içeren bir ad tırnak içine alınmalı",
+    ),
     "not_assignment": (
         '"{text}" gives no variable its value: write x=2, without spaces, and put the formula '
         "in quotes",
@@ -121,6 +129,10 @@ ERRORS = {
     "formula_call": (
         "{name} is a function: write {name}(x)",
         "{name} bir fonksiyon: {name}(x) yazın",
+    ),
+    "formula_reserved": (
+        "{name} is a reserved word: give the variable another name",
+        "{name} ayrılmış bir sözcük: değişkene başka bir ad verin",
     ),
     "formula_value": (
         "{name} has no value: add {name}=1 or another number (a product is written x*y)",
@@ -173,6 +185,12 @@ ERRORS = {
         "absent); build it as it was when saved",
         "{path} uymuyor: {name} dosyada {saved}, burada {wanted} boyutunda (- yok demektir); "
         "kaydedildiği gibi kurun",
+    ),
+    "model_other_layers": (
+        "{path} was saved from other layers than this model has: build it as it was, or leave "
+        "out into=",
+        "{path} bu modeldekinden farklı katmanlarla kaydedilmiş: modeli kaydedildiği gibi kurun "
+        "ya da into= vermeyin",
     ),
     "model_optimizer": (
         "{path} holds no state for {kind}: save with that optimizer, or load without one",
@@ -261,11 +279,10 @@ ERRORS = {
         'there is no column "{name}"; the nearest is "{nearest}"',
         '"{name}" diye bir sütun yok; en yakını "{nearest}"',
     ),
-    "missing_question": (
-        'the model needs the question "{name}", but this file lacks it (the nearest is '
-        '"{nearest}"): add or rename that column',
-        'model "{name}" sorusunu istiyor ama bu dosyada yok (en yakını "{nearest}"): o sütunu '
-        "ekleyin ya da adını düzeltin",
+    "missing_questions": (
+        "{path} lacks questions that the model needs: {names}; add or rename those columns",
+        "{path} dosyasında modelin istediği şu sorular yok: {names}; bu sütunları ekleyin ya da "
+        "adlarını düzeltin",
     ),
     "target_taken": (
         '"{name}" is the target, so it cannot be ignored, a list or the group',
@@ -276,8 +293,10 @@ ERRORS = {
         '"{name}" hedefi her satırda boş: yanıtları olan bir sütun seçin',
     ),
     "target_constant": (
-        'the target "{name}" has only one value, "{text}": add rows with another outcome',
-        '"{name}" hedefinde tek bir değer var, "{text}": sonucu farklı satırlar ekleyin',
+        'the target "{name}" has only one value, "{text}" (blank or "-" cells, which count as '
+        "missing: {blank}): write the other outcome in, or add rows that have it",
+        '"{name}" hedefinde tek bir değer var, "{text}" (eksik sayılan boş ya da "-" hücre: '
+        "{blank}): öteki sonucu da yazın ya da farklı sonuçlu satırlar ekleyin",
     ),
     "target_many": (
         'the target "{name}" has {count} different answers, too many to learn: merge them, or '
@@ -285,9 +304,15 @@ ERRORS = {
         '"{name}" hedefinde {count} farklı yanıt var, öğrenmek için çok fazla: bunları '
         "birleştirin ya da başka bir sütun seçin",
     ),
-    "not_yes_no": (
-        '"{text}" in column "{name}" is neither yes nor no: mend it, or use --category',
-        '"{name}" sütunundaki "{text}" ne evet ne hayır: düzeltin ya da --category kullanın',
+    "target_typo": (
+        '"{text}" in the target "{name}", row {row}, looks like a typo: mend it, or keep it as '
+        "a class by naming the column after --category",
+        '"{name}" hedefinin {row}. satırındaki "{text}" bir yazım hatasına benziyor: düzeltin '
+        "ya da ayrı bir sınıfsa sütunu --category ile belirtin",
+    ),
+    "no_such_answer": (
+        '--yes needs a target with two answers, and "{text}" must be one of those in "{name}"',
+        '--yes iki yanıtlı bir hedef ister; "{text}", "{name}" sütunundaki yanıtlardan biri olmalı',
     ),
     "no_questions": (
         "no column is left to learn from: add questions, or name a column after --number or "

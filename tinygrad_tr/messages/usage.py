@@ -43,6 +43,10 @@ USAGE = {
     "COLUMN": ("COLUMN", "SÜTUN"),
     "FORMULA": ("FORMULA", "FORMÜL"),
     "NAME": ("NAME", "AD"),
+    "ANSWER": (
+        "ANSWER",
+        "YANIT",
+    ),
     "LOW": ("LOW", "ALT"),
     "HIGH": ("HIGH", "ÜST"),
     "help_lang": ("the language; by default, the locale's", "dil; verilmezse sistemin dili"),
@@ -62,6 +66,11 @@ USAGE = {
         "gd takes all rows in a step, sgd one, minibatch a batch",
         "gd bir adımda bütün satırları, sgd (rastgele) birini, minibatch (parçalı) bir parçayı "
         "alır",
+    ),
+    "help_descent": (
+        "adam adapts its steps; gd takes all rows in a step, sgd one, minibatch a batch",
+        "adam adımlarını kendi ayarlar; gd bir adımda bütün satırları, sgd birini, minibatch "
+        "bir parçayı alır",
     ),
     "help_batch_size": ("rows in a mini-batch", "bir parçadaki satır sayısı"),
     "help_eager": ("train in Python, without compiling", "derlemeden, Python'da eğitir"),
@@ -126,8 +135,12 @@ USAGE = {
     ),
     "help_ignore": ("leave this column out; may be repeated", "bu sütunu kullanmaz; yinelenebilir"),
     "help_group": (
-        "the column that tells people apart; by default, the e-mail address",
-        "kişileri ayırt eden sütun; verilmezse e-posta adresi",
+        "the column that tells people apart; by default the e-mail address, phone or name",
+        "kişileri ayırt eden sütun; verilmezse e-posta adresi, telefon ya da ad",
+    ),
+    "help_yes": (
+        "which of the target's two answers to rank by",
+        "sıralamanın hedefteki iki yanıttan hangisine göre yapılacağı",
     ),
     "help_layers": (
         "neurons in each hidden layer; by default, one layer of 32",
@@ -153,11 +166,10 @@ USAGE = {
     ),
     # The English here must stay exactly argparse's own.
     "argparse_usage": ("usage: ", "kullanım: "),
-    "argparse_positional": ("positional arguments", "sıralı değerler"),
+    "argparse_positional": ("positional arguments", "konumsal argümanlar"),
     "argparse_options": ("options", "seçenekler"),
     "argparse_help": ("show this help message and exit", "bu yardımı gösterir ve çıkar"),
     "argparse_required": ("the following arguments are required: %s", "şunlar gerekli: %s"),
-    "argparse_unknown": ("unrecognized arguments: %s", "tanınmayan değerler: %s"),
     "argparse_argument": (
         "argument %(argument_name)s: %(message)s",
         "%(argument_name)s: %(message)s",

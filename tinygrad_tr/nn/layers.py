@@ -16,9 +16,10 @@ def inputs_for(weight: Value, x: Array) -> Value:
     """`x` as a Value that `weight` can multiply, or an error that gives both widths."""
     rows = x if isinstance(x, Value) else Value(x, "x", requires_grad=False, dtype=weight.dtype)
     if rows.shape[-1:] != weight.shape[:1]:
+        got = f"width {rows.shape[-1]}" if rows.ndim > 1 else "one flat row of another width"
         raise ValueError(
-            f"this layer takes rows of width {weight.shape[0]}, but its input has shape "
-            f"{rows.shape}: give it shape (rows, {weight.shape[0]}), or change the layer's size"
+            f"this layer takes rows of width {weight.shape[0]}, but got {got}: "
+            f"give it shape (rows, {weight.shape[0]}), or change the layer's size"
         )
     return rows
 

@@ -13,11 +13,11 @@ class _Path(str):
 
 
 def _members(name: str, item: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    """Each Module and leaf Value within `item`, once, under its dotted name."""
+    """Each Module and Value within `item`, once, under its dotted name."""
     if id(item) in seen or not isinstance(item, Value | Module | dict | list | tuple):
         return
     seen.add(id(item))
-    if isinstance(item, Module) or (isinstance(item, Value) and item.op is None):
+    if isinstance(item, Module | Value):
         yield name, item
     if not isinstance(item, Value):
         inside = vars(item) if isinstance(item, Module) else item
@@ -49,16 +49,18 @@ class Module:
     def __setattr__(self, name: str, item: Any) -> None:
         super().__setattr__(name, item)
         for path, member in _members(name, item, {id(self)}):
-            if isinstance(member, Value) and (isinstance(member.label, _Path) or not member.label):
+            is_leaf = isinstance(member, Value) and member.op is None
+            if is_leaf and (isinstance(member.label, _Path) or not member.label):
                 member.label = _Path(path)
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
         """This module, under the name "", and all those inside it."""
         return [(name, m) for name, m in _members("", self, set()) if isinstance(m, Module)]
 
-    def named_values(self) -> list[tuple[str, Value]]:
-        """The parameters, and also the leaves that need no gradient."""
-        return [(name, v) for name, v in _members("", self, set()) if isinstance(v, Value)]
+    def named_values(self, leaves: bool = True) -> list[tuple[str, Value]]:
+        """Every leaf, whether it needs a gradient or not; or else every computed Value."""
+        values = ((name, v) for name, v in _members("", self, set()) if isinstance(v, Value))
+        return [(name, v) for name, v in values if (v.op is None) == leaves]
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each trainable leaf, once, with a name such as "layers.0.weight"."""

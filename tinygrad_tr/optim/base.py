@@ -14,6 +14,7 @@ from .schedules import Rate, rates
 
 Bounds: TypeAlias = tuple[Array, Array] | None
 
+_PAIRS = (list, tuple), (list, list), (tuple, tuple)
 _SHUFFLED_AT_ONCE = 16_384  # rows; short epochs are shuffled many at a time
 
 
@@ -56,6 +57,13 @@ class Optimizer:
     @bounds.setter
     def bounds(self, bounds: Bounds) -> None:
         if bounds is not None:
+            # SciPy's list of pairs would be misread for two variables.
+            if len(bounds) != 2 or (
+                np.ndim(bounds[0]) and (type(bounds), type(bounds[0])) in _PAIRS
+            ):
+                raise ValueError(
+                    "bounds is one pair (low, high), as in (0, 5) or ([0, -1], [5, 1])"
+                )
             low, high = bounds
             low = np.array(-np.inf if low is None else low, float)
             high = np.array(np.inf if high is None else high, float)

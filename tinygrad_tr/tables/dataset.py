@@ -1,5 +1,6 @@
 """A table as features, targets and people, ready for training."""
 
+import difflib
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,12 +9,15 @@ import numpy as np
 
 from ..engine import Array
 from ..messages import mistake
+from .kinds import KINDS, MOST_OPTIONS, kind_of
 from .predictor import Target
-from .questions import KINDS, MOST_OPTIONS, Question, distinct, kind_of, learn
+from .questions import Question, distinct, learn
 from .reading import Table
-from .words import NO, YES, require
+from .words import NO, YES, answer_key, is_negative, require
 
 MOST_FEATURES, MOST_NUMBERS = 2000, 100_000_000  # the latter is rows times features
+
+_PERSONAL = "email", "identifier", "name"
 
 
 class Dataset(NamedTuple):
@@ -23,12 +27,15 @@ class Dataset(NamedTuple):
     questions: list[Question]
     target: Target
     columns: dict[str, str]  # how each column was read, or why it was left out
+    ranges: dict[str, tuple[float, float]]  # of the numbers, so that a misreading shows
     group: str | None
     skipped: int  # rows with no target
 
 
-def dataset(table: Table, target: str, kinds: Mapping[str, str], group: str | None) -> Dataset:
-    """`kinds` overrides how columns are read."""
+def dataset(
+    table: Table, target: str, kinds: Mapping[str, str], group: str | None, yes: str | None = None
+) -> Dataset:
+    """`kinds` overrides how columns are read, and `yes` which of two answers counts as yes."""
     if wrong := set(kinds.values()) - {*KINDS, "ignore"}:
         raise ValueError(f"a column's kind is one of {(*KINDS, 'ignore')}, not {wrong.pop()!r}")
     target, group = require(target, table.headers), group and require(group, table.headers)
@@ -36,12 +43,14 @@ def dataset(table: Table, target: str, kinds: Mapping[str, str], group: str | No
     if target == group or kinds.get(target) in ("ignore", "list"):
         raise mistake("target_taken", name=target)
     rows = np.flatnonzero([text is not None for text in table.texts(target)])
-    goal, y = _target(table, target, kinds.get(target), rows)
     fixed = {**kinds, target: "target", **({group: "group"} if group else {})}
     columns = {name: fixed.get(name) or kind_of(table, name) for name in table.headers}
+    table.witnesses = [name for name, kind in columns.items() if kind in ("number", "target")]
+    goal, y = _target(table, target, kinds.get(target), rows, yes)
+    ranges = {} if goal.classes else {target: (float(y.min()), float(y.max()))}
 
     people = np.arange(len(rows))
-    if by := group or _email_column(table, columns):
+    if by := group or _person_column(table, columns):
         names, codes = distinct(table.texts(by))
         anonymous = codes[rows] == (names.index(None) if None in names else -1)
         people = np.where(anonymous, len(names) + people, codes[rows])
@@ -53,6 +62,9 @@ def dataset(table: Table, target: str, kinds: Mapping[str, str], group: str | No
         else:
             questions.append(question)
             encoders[name] = question.encoder(table, name)[0]
+            if question.kind == "number":
+                numbers = table.numbers(name)[rows]
+                ranges[name] = float(np.nanmin(numbers)), float(np.nanmax(numbers))
     if not questions:
         raise mistake("no_questions")
     width = sum(question.width for question in questions)
@@ -66,43 +78,84 @@ def dataset(table: Table, target: str, kinds: Mapping[str, str], group: str | No
     first, inverse = np.unique(people[order], return_index=True, return_inverse=True)[1:]
     people = first.argsort().argsort()[inverse]
     return Dataset(
-        x[order], y[order], people, questions, goal, columns, by, len(table.sheet.rows) - len(rows)
+        x[order],
+        y[order],
+        people,
+        questions,
+        goal,
+        columns,
+        ranges,
+        by,
+        len(table.sheet.rows) - len(rows),
     )
 
 
-def _email_column(table: Table, columns: dict[str, str]) -> str | None:
-    """Of several, the one with the most addresses: the others may be a salesperson's."""
-    emails = [name for name, kind in columns.items() if kind == "email"]
-    return max(emails, key=lambda name: len(set(table.texts(name))), default=None)
+def _person_column(table: Table, columns: dict[str, str]) -> str | None:
+    """The e-mail address; failing that, a phone number, ID or full name that some rows share."""
+    sizes = {
+        name: len(set(table.texts(name))) for name, kind in columns.items() if kind in _PERSONAL
+    }
+    for kind in _PERSONAL:
+        found = [name for name in sizes if columns[name] == kind]
+        if kind != "email":
+            found = [name for name in found if 20 <= sizes[name] < len(table.sheet.rows)]
+        if found:
+            return max(found, key=sizes.__getitem__)  # a column with fewer may be the staff's
+    return None
 
 
-def _target(table: Table, name: str, kind: str | None, rows: Array) -> tuple[Target, Array]:
+def _target(
+    table: Table, name: str, kind: str | None, rows: Array, yes: str | None
+) -> tuple[Target, Array]:
     if not len(rows):
         raise mistake("target_empty", name=name)
-    texts = [table.texts(name)[i] or "" for i in rows.tolist()]
+    texts = [text for text in table.texts(name) if text is not None]
     if kind == "number" or (kind is None and table.is_numeric(name)):
-        y = table.numbers(name)[rows]
+        y = table.numbers(name, "typo_predict")[rows]
         values = np.unique(y)
         few = len(values) <= 2 or (len(values) <= min(10, len(y) / 4) and not (values % 1).any())
-        if len(values) > 1 and (kind == "number" or not few):
+        if len(values) > 1 and (kind == "number" or not few) and yes is None:
             return Target(name, "regression"), y
         texts = [f"{number:.15g}" for number in y]
-    answers, codes = distinct(texts)
-    if set(answers) <= YES | NO:
-        keys = [str(int(answer in YES)) for answer in answers]
-    elif kind == "yes_no":
-        raise mistake("not_yes_no", name=name, text=next(a for a in answers if a not in YES | NO))
-    else:
-        keys = [answer or "" for answer in answers]
-    classes, inverse = np.unique(keys, return_inverse=True)
-    if len(classes) < 2:
-        raise mistake("target_constant", name=name, text=texts[0])
-    if len(classes) > min(MOST_OPTIONS, max(len(rows) / 2, 3)):
-        raise mistake("target_many", name=name, count=len(classes))
-    y, spellings = inverse[codes], {}
-    for (number, text), _ in sorted(
-        Counter(zip(y.tolist(), texts)).items(), key=lambda c: (c[1], c[0])
-    ):
-        spellings[number] = text  # the most common comes last
+
+    keys = {text: answer_key(text) for text in set(texts)}
+    # Beside other answers, such as grades from A to E, a word for yes is just a word.
+    if sum(keys[text] in YES | NO for text in texts) > 0.9 * len(texts):
+        keys = {
+            text: "1" if key in YES else "0" if key in NO else key for text, key in keys.items()
+        }
+    counts = Counter(map(keys.__getitem__, texts))
+    if len(counts) < 2:
+        blank = len(table.sheet.rows) - len(rows)
+        raise mistake("target_constant", name=name, text=texts[0], blank=blank)
+    if len(counts) > min(MOST_OPTIONS, max(len(rows) / 2, 3)):
+        raise mistake("target_many", name=name, count=len(counts))
+    if kind != "category" and (stray := _stray_class(counts, kind)):
+        i = next(i for i, text in enumerate(texts) if keys[text] == stray)
+        raise mistake("target_typo", name=name, row=table.sheet.rows[rows[i]], text=texts[i])
+    classes = sorted(counts)
+    chosen = next(
+        (key for text, key in keys.items() if yes and answer_key(text) == answer_key(yes)), None
+    )
+    if yes is not None and (len(classes) > 2 or chosen is None):
+        raise mistake("no_such_answer", name=name, text=yes)
+    if len(classes) == 2:
+        classes.sort(key=lambda key: key == chosen if yes else not is_negative(key))
+    by_use = sorted(Counter(texts).items(), key=lambda pair: pair[::-1])
+    spellings = {keys[text]: text for text, _ in by_use}  # the most common comes last
+    numbers = {text: classes.index(key) for text, key in keys.items()}
     task = "binary" if len(classes) == 2 else "multiclass"
-    return Target(name, task, [spellings[i] for i in range(len(classes))]), y
+    return Target(name, task, [spellings[key] for key in classes]), np.array(
+        [numbers[t] for t in texts]
+    )
+
+
+def _stray_class(counts: Counter[str], kind: str | None) -> str | None:
+    """A rare answer beside yes and no, or one that is nearly a common answer: likely a typo."""
+    common = [key for key, count in counts.items() if count > 2]
+    for key in sorted(counts.keys() - {"0", "1"}):
+        rare = key not in common and 20 * counts[key] < counts.total() and not key.isdigit()
+        near = difflib.get_close_matches(key, common, cutoff=0.8) and not key[-1].isdigit()
+        if kind == "yes_no" or (rare and (near or set(common) == {"0", "1"})):
+            return key
+    return None

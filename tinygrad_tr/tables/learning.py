@@ -40,6 +40,7 @@ class Training(NamedTuple):
     people: int
     group: str | None  # the column that told people apart
     columns: dict[str, str]  # each one's kind, or why it was left out
+    ranges: dict[str, tuple[float, float]]  # of each column of numbers
     scores: dict[str, float] | None = None
     baseline: dict[str, float] | None = None
     learned: bool | None = None  # whether the loss beats the baseline's by two standard errors
@@ -61,6 +62,7 @@ def train(
     *,
     kinds: Mapping[str, str] | None = None,
     group: str | None = None,
+    yes: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     hidden: Sequence[int] = (32,),
@@ -76,6 +78,7 @@ def train(
 
     `kinds` maps a column to "yes_no", "number", "category", "list" or "ignore". Rows that agree
     in the column `group`, by default the e-mail address, are never split between folds.
+    `yes` says which of a target's two answers to rank by.
 
     >>> result = train(answers, "buys")
     >>> result.task, result.learned, next(iter(result.importance))
@@ -89,7 +92,7 @@ def train(
         raise mistake("at_most", name="hidden", most=MOST_HIDDEN)
     random = np.random.default_rng(whole("seed", seed, least=0))
     with progress_bar(FOLDS + 1, say("stage"), progress) as report:
-        data = dataset(Table(path, decimal, sheet), target, kinds or {}, group)
+        data = dataset(Table(path, decimal, sheet), target, kinds or {}, group, yes)
         n, people, classes = len(data.y), int(data.people.max()) + 1, data.target.classes
         loss = loss or ("cross-entropy" if classes else "squared")
         if (loss == "cross-entropy") != bool(classes):
@@ -112,7 +115,9 @@ def train(
             members.append(_fit_member(data, everything[folds != fold], scored, settings, random))
             report(1)
     model = Predictor(data.questions, data.target, members)
-    result = Training(model, data.target.task, n, data.skipped, people, data.group, data.columns)
+    result = Training(
+        model, data.target.task, n, data.skipped, people, data.group, data.columns, data.ranges
+    )
     if not scored:
         return result
 

@@ -15,7 +15,7 @@ from ..messages import current_language, mistake, say
 from .predictor import Predictor, load
 from .reading import Table
 from .sheets import as_text
-from .words import fold, require
+from .words import YES, answer_key, find, fold
 
 SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx"
 
@@ -32,8 +32,11 @@ class Predictions:
 
     def __init__(self, model: Predictor, table: Table) -> None:
         self.model, self.table = model, table
-        names = [question.name for question in model.questions]
-        headers = [require(name, table.headers, "missing_question") for name in names]
+        found = {q.name: find(q.name, table.headers) for q in model.questions}
+        if lacking := [f'"{name}"' for name, header in found.items() if header is None]:
+            raise mistake("missing_questions", path=table.sheet.path, names=", ".join(lacking))
+        headers = self.asked = list(filter(None, found.values()))
+        table.witnesses = [h for h, q in zip(headers, model.questions) if q.kind == "number"]
         encoders, new = zip(
             *(q.encoder(table, header) for q, header in zip(model.questions, headers))
         )
@@ -65,16 +68,30 @@ class Predictions:
             "unseen": self.unseen
         }
 
+    def titles(self) -> list[str]:
+        """The new columns' headers, which differ from all of the user's."""
+        target, taken = self.model.target, set(map(fold, self.table.headers))
+        titles = []
+        for key in ["prediction", "probability", "spread", "unseen"]:
+            title = say(key)
+            if key == "probability" and not target.classes:
+                continue
+            if (
+                key == "probability"
+                and target.task == "binary"
+                and answer_key(target.classes[1]) not in YES
+            ):
+                title += f" ({target.classes[1]})"
+            names = (title + f" ({k})" * (k > 1) for k in range(1, len(taken) + 2))
+            titles.append(next(name for name in names if fold(name) not in taken))
+        return titles
+
     def save(self, path: Where) -> None:
         """Write the user's columns and the new ones, as .xlsx or in the input's own CSV dialect."""
         sheet = self.table.sheet
         refuse_to_overwrite(path, sheet.path)
         suffix = check_suffix(path, SUFFIXES)
-        taken, header = {fold(name) for name in sheet.columns}, list(sheet.columns)
-        added = self.added()
-        for key in added:
-            names = (say(key) + f" ({k})" * (k > 1) for k in range(1, len(taken) + 2))
-            header.append(next(name for name in names if fold(name) not in taken))
+        header, added = [*sheet.columns, *self.titles()], self.added()
         added["unseen"] = [" | ".join(names) for names in self.unseen]
         digits = 4 if self.probability is not None else _decimals(self.prediction)
         for key, column in added.items():
@@ -96,10 +113,7 @@ class Predictions:
     def _typed(self, name: str) -> Sequence[Any]:
         """The numbers that the model read go into a workbook as numbers; all else as it came."""
         cells = self.table.sheet.columns[name]
-        numeric = {
-            require(q.name, self.table.headers) for q in self.model.questions if q.kind == "number"
-        }
-        if name not in numeric:
+        if name not in self.table.witnesses:
             return cells
         return [cell if x != x else x for cell, x in zip(cells, self.table.numbers(name).tolist())]
 

@@ -9,7 +9,8 @@ from .. import nn, storage
 from ..engine import Array, Value, constant, no_grad
 from ..files import Where
 from ..messages import mistake
-from .questions import KINDS, Question
+from .kinds import KINDS
+from .questions import Question
 
 
 class Target(NamedTuple):

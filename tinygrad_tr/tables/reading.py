@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -42,9 +43,6 @@ class _Readings(NamedTuple):
         point, comma = np.isnan(self.point), np.isnan(self.comma)
         return {m for m, only in ((".", comma & ~point), (",", point & ~comma)) if only.any()}
 
-    def readable(self) -> int:
-        return int(np.count_nonzero(~np.isnan(np.fmax(self.point, self.comma))))
-
 
 def _read_both_ways(texts: Sequence[str | None]) -> _Readings:
     # The column goes through each pattern as one string: far quicker than cell by cell.
@@ -55,6 +53,8 @@ def _read_both_ways(texts: Sequence[str | None]) -> _Readings:
         joined = _UNIT.sub(r"\1", joined)
     elif (unit := _FIRST_UNIT.match(joined)) and joined.count(unit[1]) == sum(map(bool, texts)):
         joined = joined.replace(unit[1], "\n")  # as in "12 km"; in one cell alone it is a typo
+    if not re.search("[0-9]", joined):
+        return _Readings(*np.full((2, len(texts)), np.nan))
     readings = []
     for mark, group in ".,", ",.":
         text = _NOT_NUMBER[mark].sub("\nnan", joined)
@@ -75,8 +75,9 @@ class Table:
         self.decimal = decimal and DECIMALS[decimal]
         self.sheet: Sheet = open_sheet(path, sheet)
         self.headers = list(self.sheet.columns)
+        self.witnesses = self.headers  # the columns that may settle another's decimal mark
         self.texts = functools.lru_cache(maxsize=2)(self._texts)
-        self._readings = functools.cache(self._read)
+        self.readings = functools.cache(self._read)
 
     def _texts(self, name: str) -> list[str | None]:
         """A column's cells without outer spaces, and None for a missing answer."""
@@ -94,9 +95,16 @@ class Table:
         return readings
 
     def is_numeric(self, name: str) -> bool:
-        """Whether half or more of a column's answers are numbers."""
-        texts = self.texts(name)
-        return 0 < len(texts) - texts.count(None) <= 2 * self._readings(name).readable()
+        """Whether half or more of a column's answers are numbers, and the rest look like typos."""
+        texts, (point, comma) = self.texts(name), self.readings(name)
+        words = Counter(
+            texts[i] for i in np.flatnonzero(np.isnan(point) & np.isnan(comma)).tolist()
+        )
+        answered = len(texts) - words.pop(None, 0)
+        if not 0 < answered >= 2 * words.total():
+            return False
+        # In a short list of choices such as 1, 2, 3 and "4+", words that recur are choices too.
+        return not (words and min(words.values()) > 1 and len(set(texts)) <= 12)
 
     def decimal_mark(self) -> str | None:
         """The one that was asked for, or that all columns of numbers agree on."""
@@ -104,15 +112,15 @@ class Table:
             return self.decimal
         marks = {
             m
-            for name in self.headers
+            for name in self.witnesses
             if self.is_numeric(name)
-            for m in self._readings(name).marks()
+            for m in self.readings(name).marks()
         }
         return marks.pop() if len(marks) == 1 else None
 
     def numbers(self, name: str, remedy: str = "typo_train") -> Array:
         """A column as float64, with NaN for missing answers. Nothing is guessed."""
-        point, comma = readings = self._readings(name)
+        point, comma = readings = self.readings(name)
         either, texts = np.fmax(point, comma), self.texts(name)
         for i in np.flatnonzero(np.isnan(either)).tolist():
             if texts[i] is not None:

@@ -25,6 +25,21 @@ YES = set(fold("evet e var doğru yes y true 1").split())
 NO = set(fold("hayır h yok yanlış no n false 0").split())
 
 
+def answer_key(text: str) -> str:
+    """What all spellings of one answer share: "Evet." is "evet", and 1.0 is 1."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", fold(text).removesuffix(".")) or text
+
+
+def is_negative(answer: str) -> bool:
+    """Whether a folded answer reads as the "no" of a pair, as "almadı" or "not bought" do."""
+    return bool(
+        re.search(
+            r"^(not?\b|non|un|didn|hayir|kaldi|fail)|m[ae](d[iu]|z|m\b|y[ae]c)|m[iuü]yor|değil|s[iuü]z$",
+            answer,
+        )
+    )
+
+
 def parts(answer: str) -> list[str]:
     """The ticked boxes of an answer. A comma within brackets or digits parts nothing."""
     pieces = re.split(r"(?:;|,(?!\d))(?![^(]*\))", answer)
@@ -40,11 +55,11 @@ def find(name: str, headers: Iterable[str]) -> str | None:
     return None
 
 
-def require(name: str, headers: Iterable[str], problem: str = "no_column") -> str:
+def require(name: str, headers: Iterable[str]) -> str:
     """`find`, or an error that suggests the nearest header."""
     folded = {fold(header): header for header in headers}
     if found := find(name, folded.values()):
         return found
     containing = [header for header in folded if fold(name) in header]
     nearest = (containing or difflib.get_close_matches(fold(name), folded, 1, 0))[:1]
-    raise mistake(problem, name=name, nearest=folded[nearest[0]] if nearest else "")
+    raise mistake("no_column", name=name, nearest=folded[nearest[0]] if nearest else "")

@@ -59,8 +59,13 @@ def fit(
     if not isinstance(optimizer, Optimizer):
         raise TypeError("the order is fit(model, loss, optimizer, x, y), with one from optim")
     objective = Objective(model, loss, penalty)
-    if {value for _, value in model.named_values()}.isdisjoint(optimizer.params):
-        raise ValueError("the optimizer holds none of this model's parameters: make a new one")
+    objective.check_parameters(optimizer.params)
+    if validation is not None:
+        if not (isinstance(validation, tuple | list) and len(validation) == 2):
+            raise TypeError("validation must be a pair (x, y) of rows kept out of training")
+        names = [list(getattr(rows, "columns", ())) for rows in (x, validation[0])]
+        if all(names) and names[0] != names[1]:
+            raise ValueError(f"validation x has the columns {names[1]}, but x has {names[0]}")
 
     with np.errstate(all="ignore"), switch(grad=True):
         model.eval()

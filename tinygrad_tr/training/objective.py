@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..arrays import numbers
-from ..engine import Array, Value, as_value, constant, no_grad
+from ..engine import Array, Value, ancestors, as_value, constant, no_grad
 from ..losses import Loss
 from ..losses.base import row_weights
 from ..nn import Module
@@ -28,6 +28,8 @@ class Objective:
             raise TypeError(f"the model must be an nn.Module, not {type(model).__name__}")
         if isinstance(loss, type) or not callable(loss):
             raise TypeError(f"the loss must be a function or an instance like MSE(), not {loss!r}")
+        if penalty is not None and not callable(penalty):
+            raise TypeError("the penalty must be a function of the model, such as losses.L2(0.01)")
         self.model, self.loss, self.penalty = model, loss, penalty
         self.known = loss if isinstance(loss, Loss) and type(loss).forward is Loss.forward else None
         self.summed = getattr(loss, "reduction", None) == "sum"
@@ -51,8 +53,11 @@ class Objective:
             )
         sample = x[:2].copy()
         with no_grad():
-            shape = self._predict(constant(sample)).shape
+            probe = self._predict(constant(sample))
+        shape = probe.shape
         if self.known is None:
+            if self._broadcasts(Value(probe._data), constant(y[:2])):
+                y = y.ravel() if y.ndim == 2 else y[:, None]
             weight = None if weight is None else row_weights(weight, len(x))
         elif shape[:1] != (len(sample),):
             raise ValueError(f"the model gave shape {shape} for {len(sample)} rows: one per row")
@@ -61,6 +66,26 @@ class Objective:
         if weight is not None:
             weight = (weight / weight.mean()).astype(dtype)
         return Rows(x, y.astype(dtype, copy=False), weight)
+
+    def _broadcasts(self, prediction: Value, y: Value) -> bool:
+        """Whether a loss of one's own would pair every prediction with every target."""
+        clash = {(len(y),), (len(y), 1)}
+        if not {prediction.shape, y.shape} <= clash:
+            return False
+        nodes = ancestors(as_value(self.loss(prediction, y)))
+        return any(n.shape == (2, 2) and clash <= set(map(np.shape, n.seen)) for n in nodes)
+
+    def check_parameters(self, params: list[Value]) -> None:
+        """Refuse a setup in which training would silently leave weights where they are."""
+        known = {value for _, value in self.model.named_values()}
+        if known.isdisjoint(params):
+            raise ValueError("the optimizer holds none of this model's parameters: make a new one")
+        for name, value in self.model.named_values(leaves=False):
+            if value.requires_grad and (known | set(params)).isdisjoint(ancestors(value)):
+                raise ValueError(
+                    f"the model's {name} is no leaf, so it would never be trained: "
+                    "do the arithmetic first, as in Value(0.1 * numbers)"
+                )
 
     def _predict(self, x: Value) -> Value:
         prediction = as_value(self.model(x))
@@ -72,8 +97,6 @@ class Objective:
         if self.known is not None:
             cost = self.known.cost(prediction, y, weight)
         else:
-            if (*y.shape, 1) == prediction.shape or y.shape == (*prediction.shape, 1):
-                y = y.reshape(prediction.shape)  # a loss of one's own must not broadcast either
             cost = as_value(self.loss(prediction, y))
             if weight is not None:
                 if cost.shape[:1] != weight.shape:

@@ -34,7 +34,7 @@ def network(
     if isinstance(model, nn.SurveyNet) and sizes[0] == 3:
         inputs = [say(f"question_{i}") for i in range(3)] if inputs is None else inputs
         outputs = [say("buys")] if outputs is None else outputs
-    names = {0: inputs, len(shapes): outputs}
+    names = {0: inputs, len(shapes): [outputs] if isinstance(outputs, str) else outputs}
     for layer, given in names.items():
         if given is not None and len(given) != sizes[layer]:
             raise ValueError(f"got {len(given)} names for a layer of {sizes[layer]} neurons")
