@@ -264,7 +264,8 @@ def test_personal_columns_are_left_out_and_keep_people_together(tmp_path):
     random = np.random.default_rng(0)
     header = ["Telefon", "Adres", "Anne adı", "Ürün adı", "Çocuk", "x", "y"]
     people = [
-        [f"0500 000 00 {i:02}", f"Örnek Sk. {i}", "ABC"[i % 3], "PQ"[i % 2], [1, 2, 3, "4+"][i % 4], random.random(), i % 7 < 3]
+        [f"0500 000 00 {i:02}", f"Örnek Sk. {i}", "ABC"[i % 3], "PQ"[i % 2],
+         [1, 2, 3, "4+"][i % 4], random.random(), i % 7 < 3]
         for i in range(40)
     ]  # fmt: skip
     result = tables.train(save(tmp_path / "t.csv", [header, *people * 4]), "y")

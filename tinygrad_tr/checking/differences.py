@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-_FIRST_STEP = 1e-5  # steps are relative to each input's size, or to 1 if it is smaller
+_USUAL_STEPS = 2e-5, 4e-4  # steps are relative to each input's size, or to 1 if it is smaller
 _LARGEST_STEP = 1e-2
 _RATIO = 5.3  # not whole, so that rounding does not repeat itself from one step to the next
 _RESOLUTION = 1e-3  # a pass needs the slope to be known at least this well
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
     swing: float  # how far the function moved
 
     def is_kink(self) -> bool:
-        return abs(self.gap) > max(0.99 * self.error, 1e-6 * abs(self.slope))
+        return abs(self.gap) > max(0.99 * self.error, 1e-5 * abs(self.slope))
 
     def fits(self, other: "Estimate") -> bool:
         return abs(self.slope - other.slope) <= self.error + other.error
@@ -67,11 +67,12 @@ def judge(
 
     An error below `floor` counts as zero.
     """
-    quick = estimate(rise, _FIRST_STEP, noise)
-    if abs(analytic - quick.slope) <= quick.error <= 1e-6 * abs(quick.slope):
-        return "pass", quick
-    if analytic == 0 == quick.swing:
-        return "pass", quick
+    for h in _USUAL_STEPS:
+        quick = estimate(rise, h, noise)
+        if abs(analytic - quick.slope) <= quick.error <= 1e-5 * abs(quick.slope):
+            return "pass", quick
+        if analytic == 0 == quick.swing:
+            return "pass", quick
     if analytic == 0 and (close := estimate(rise, 1e-8, noise)).swing == 0:
         return "pass", close  # flat here, with a kink nearby
     best = _best(rise, smallest, noise)

@@ -1,8 +1,9 @@
 """Cells as numbers or text: missing answers, decimal marks, and typos."""
 
 import functools
+import itertools
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -76,35 +77,45 @@ class Table:
         self.sheet: Sheet = open_sheet(path, sheet)
         self.headers = list(self.sheet.columns)
         self.witnesses = self.headers  # the columns that may settle another's decimal mark
-        self.texts = functools.lru_cache(maxsize=2)(self._texts)
+        self.answers = functools.cache(self._answers)
         self.readings = functools.cache(self._read)
 
-    def _texts(self, name: str) -> list[str | None]:
+    def _answers(self, name: str) -> tuple[list[Any], list[str | None], Array]:
+        """A column's different cells, their text, and which of them each row has.
+
+        Surveys repeat their answers, so all else is worked out once for each different one.
+        """
+        places: dict[Any, int] = defaultdict(itertools.count().__next__)
+        codes = np.fromiter(map(places.__getitem__, self.sheet.columns[name]), np.int32)
+        texts = map(str.strip, places if self.sheet.separator else map(as_text, places))
+        return list(places), [None if text in _MISSING else text for text in texts], codes
+
+    def texts(self, name: str) -> list[str | None]:
         """A column's cells without outer spaces, and None for a missing answer."""
-        cells = self.sheet.columns[name]
-        texts = map(str.strip, cells if self.sheet.separator else map(as_text, cells))
-        return [None if text in _MISSING else text for text in texts]
+        _, texts, codes = self.answers(name)
+        return list(map(texts.__getitem__, codes.tolist()))
 
     def _read(self, name: str) -> _Readings:
-        readings = _read_both_ways(self.texts(name))
+        cells, texts, codes = self.answers(name)
+        sides = list(_read_both_ways(texts))
         if self.sheet.separator is None:  # a workbook knows which cells are numbers
-            typed = np.array(
-                [c if type(c) in (int, float) else np.nan for c in self.sheet.columns[name]]
-            )
-            readings = _Readings(*(np.where(np.isnan(typed), side, typed) for side in readings))
-        return readings
+            typed = np.array([cell if type(cell) in (int, float) else np.nan for cell in cells])
+            sides = [np.where(np.isnan(typed), side, typed) for side in sides]
+        return _Readings(*(side[codes] for side in sides))
+
+    def _words(self, name: str) -> Array:
+        """Which rows have an answer that is no number."""
+        _, texts, codes = self.answers(name)
+        return np.array(list(map(bool, texts)))[codes] & np.isnan(np.fmax(*self.readings(name)))
 
     def is_numeric(self, name: str) -> bool:
         """Whether half or more of a column's answers are numbers, and the rest look like typos."""
-        texts, (point, comma) = self.texts(name), self.readings(name)
-        words = Counter(
-            texts[i] for i in np.flatnonzero(np.isnan(point) & np.isnan(comma)).tolist()
-        )
-        answered = len(texts) - words.pop(None, 0)
-        if not 0 < answered >= 2 * words.total():
+        _, texts, codes = self.answers(name)
+        words = np.unique(codes[self._words(name)], return_counts=True)[1]
+        if not 0 < np.count_nonzero(~np.isnan(np.fmax(*self.readings(name)))) >= words.sum():
             return False
         # In a short list of choices such as 1, 2, 3 and "4+", words that recur are choices too.
-        return not (words and min(words.values()) > 1 and len(set(texts)) <= 12)
+        return not (len(words) and words.min() > 1 and len(texts) <= 12)
 
     def decimal_mark(self) -> str | None:
         """The one that was asked for, or that all columns of numbers agree on."""
@@ -121,10 +132,9 @@ class Table:
     def numbers(self, name: str, remedy: str = "typo_train") -> Array:
         """A column as float64, with NaN for missing answers. Nothing is guessed."""
         point, comma = readings = self.readings(name)
-        either, texts = np.fmax(point, comma), self.texts(name)
-        for i in np.flatnonzero(np.isnan(either)).tolist():
-            if texts[i] is not None:
-                raise mistake(remedy, name=name, row=self.sheet.rows[i], text=texts[i])
+        either, (_, texts, codes) = np.fmax(point, comma), self.answers(name)
+        for i in np.flatnonzero(self._words(name))[:1]:
+            raise mistake(remedy, name=name, row=self.sheet.rows[i], text=texts[codes[i]])
         if not (unsettled := np.flatnonzero(abs(point - comma) > 0)).size:
             return either
         marks = readings.marks()
@@ -135,7 +145,7 @@ class Table:
             i = unsettled[0]
             both = {"point": f"{point[i]:.15g}", "comma": f"{comma[i]:.15g}"}
             raise mistake(
-                "ambiguous_number", name=name, row=self.sheet.rows[i], text=texts[i], **both
+                "ambiguous_number", name=name, row=self.sheet.rows[i], text=texts[codes[i]], **both
             )
         preferred = point if mark == "." else comma
         return np.where(np.isnan(preferred), either, preferred)

@@ -133,9 +133,7 @@ def _table(path: Path, lines: Iterable[list[Any]]) -> tuple[dict[str, Sequence[A
     start = _header_position([row for _, row in sample])
     header, width = sample[start][1], len(sample[start][1])
     _check_size(path, sum(map(_is_filled, header)) <= MOST_COLUMNS)
-    if all(map(_is_number, header)) or any(
-        re.match(r"[\[{<]\s*[\"{\[?!]", str(c)) for c in header[:1]
-    ):
+    if all(map(_is_number, header)):
         raise mistake("no_header", path=path, row=sample[start][0])
     numbers, rows, most = [], [], min(MOST_ROWS, MOST_CELLS // width)
     for number, row in itertools.chain(sample[start + 1 :], filled):
