@@ -12,7 +12,7 @@ import tinygrad_tr as tg
 from tinygrad_tr import Value, losses, nn, optim
 from tinygrad_tr.compiler import elementwise, lowering, machine
 from tinygrad_tr.compiler.program import Target
-from tinygrad_tr.engine import Outcome, current
+from tinygrad_tr.engine import Outcome, current, gradients
 from tinygrad_tr.engine import operations as ops
 from tinygrad_tr.training.runner import Runner
 
@@ -247,3 +247,40 @@ def test_by_default_only_long_runs_of_built_in_classes_compile():
 
     assert not compiled(nn.MLP([3, 71, 3]), 10) and not compiled(Mine([3, 71, 3]), 1000)
     assert compiled(nn.MLP([3, 71, 3]), 1000)
+
+
+@given(st.integers(0, 10**6))
+def test_random_tensor_programs(processor, seed):
+    random = np.random.default_rng(seed)
+    shape = random.choice([1, 2, 3, 5, 8, 17], 3)
+    leaves = [
+        Value(random.normal(size=shape[k:]), dtype=random.choice(["d", "d", "f"]))
+        for k in (0, 1, 0)
+    ]
+    moves = [
+        lambda a, b, k: a * b + a,
+        lambda a, b, k: np.where(a > b, a, b.tanh()),
+        lambda a, b, k: a - b.max(k, keepdims=True),
+        lambda a, b, k: a + b.mean((k, k - 1), keepdims=True),
+        lambda a, b, k: np.flip(a, k) / (1 + b * b),
+        lambda a, b, k: a @ b.mT @ b.tanh() / a.size,
+        lambda a, b, k: a.swapaxes(k, 0).reshape(a.shape) + b.ravel()[-1],
+        lambda a, b, k: a.softmax(k) * b[[0] * len(b)],
+        lambda a, b, k: np.concatenate([a[1:], b[:1]]) + a[::2, ::3].mean(),
+    ]
+    plan = random.integers([len(moves), 3, 3, 3], size=(random.integers(1, 6), 4))
+
+    def step():
+        nodes = [np.broadcast_to(leaf, tuple(shape)) for leaf in leaves]
+        for move, i, j, axis in plan.tolist():
+            nodes.append(moves[move](nodes[-1 - i], nodes[-1 - j], axis))
+        slopes = gradients((nodes[-1] * nodes[-2]).sum(), leaves)
+        return Outcome([current(nodes[-1]), *slopes], {}, [])
+
+    compiled, eager = (
+        Runner([step], leaves, c, False).run(np.zeros(1, int))[1] for c in (True, False)
+    )
+    exact = all(leaf.dtype == np.float64 for leaf in leaves)
+    assert_allclose(
+        compiled, eager, rtol=0, atol=(1e-10 if exact else 1e-3) * (1 + abs(eager).max())
+    )

@@ -124,8 +124,6 @@ class Lowering(Assembler):
             x if x in self.views else seen for x, seen in zip(node.inputs, node.seen)
         ]
         x, *rest = inputs
-        if node.size == 0:
-            raise RecordingError("an empty array cannot be compiled: use compile=False")
         if op in (ops.identity, ops.detach):
             return self.view(x)
         if op is ops.astype:
@@ -140,6 +138,8 @@ class Lowering(Assembler):
             return self.rearrange(self.view(x), lambda array: array[index])
         if op is ops.index:
             return self.move("gather", x, x.shape, rest, node.shape)
+        if op is ops.scatter_add and not x.size:
+            return self.view(np.zeros(node.shape, node.dtype))
         if op is ops.scatter_add:
             return self.move("scatter", x, node.shape, rest[1:], node.shape)
         if op is ops.join:

@@ -39,10 +39,10 @@ def schedule(program: Program) -> Schedule:
         in_step = all(in_step for loop, in_step in readers[i] if loop == first)
         loop_of[i] = first if fusible and in_step else i
         for view in instruction.arguments:
-            in_step = isinstance(instruction.op, Operation) and view == dense(
-                view.source, instructions[view.source].shape
+            whole = view == dense(view.source, instructions[view.source].shape)
+            readers[view.source].append(
+                (loop_of[i], whole and isinstance(instruction.op, Operation))
             )
-            readers[view.source].append((loop_of[i], in_step))
 
     loops: dict[int, list[int]] = {loop: [] for loop in sorted(loop_of.values())}
     for i in sorted(loop_of):

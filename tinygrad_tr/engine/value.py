@@ -67,6 +67,7 @@ class Value(ArraySyntax):
     @staticmethod
     def _apply(op: Operation, a: Any, b: Any = _ABSENT, *more: Any) -> Value:
         """Run an operation, and link the result to its inputs."""
+        # The usual case is spelled out for each input, because a call costs as much as the sum.
         if isinstance(a, Value):
             x, needed = _frozen(a) if a._lent else a._data, a.requires_grad
         else:
@@ -83,9 +84,9 @@ class Value(ArraySyntax):
         mode = MODE.get()
         needed = needed and mode.grad and op.differentiable
         if mode.recording is not None and mode.recording.varies(a, b, *more):
-            mode.recording.varying.add(
-                out := _node(op.forward(*seen), needed, op, seen, a, b, more)
-            )
+            out = _node(op.forward(*seen), needed, op, seen, a, b, more)
+            if out.size:  # an empty array has nothing that could vary
+                mode.recording.varying.add(out)
             return out
         if needed:
             return _node(op.forward(*seen), True, op, seen, a, b, more)

@@ -155,10 +155,7 @@ COMMANDS = {
     "kind_email": ("left out: e-mail addresses", "kullanılmadı: e-posta adresi"),
     "kind_timestamp": ("left out: dates or times", "kullanılmadı: tarih ya da saat"),
     "kind_name": ("left out: names", "kullanılmadı: ad"),
-    "kind_address": (
-        "left out: addresses",
-        "kullanılmadı: adres",
-    ),
+    "kind_address": ("left out: addresses", "kullanılmadı: adres"),
     "kind_identifier": (
         "left out: row, ID or phone numbers",
         "kullanılmadı: sıra, kimlik ya da telefon no",

@@ -84,10 +84,7 @@ PICTURES = {
     "backward": ("Backward", "Geri yayılım"),
     "given_input": ("Given; it needs no gradient.", "Verilen değer; gradyanı gerekmiyor."),
     "given_parameter": ("Given; we want its gradient.", "Verilen değer; gradyanını arıyoruz."),
-    "seed_note": (
-        "The result's slope along itself is 1.",
-        "Sonucun kendisine göre türevi 1'dir.",
-    ),
+    "seed_note": ("The result's slope along itself is 1.", "Sonucun kendisine göre türevi 1'dir."),
     "chain_rule": (
         "The chain rule: incoming gradient times local derivative.",
         "Zincir kuralı: gelen gradyan çarpı yerel türev.",

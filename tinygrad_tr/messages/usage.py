@@ -43,10 +43,7 @@ USAGE = {
     "COLUMN": ("COLUMN", "SÜTUN"),
     "FORMULA": ("FORMULA", "FORMÜL"),
     "NAME": ("NAME", "AD"),
-    "ANSWER": (
-        "ANSWER",
-        "YANIT",
-    ),
+    "ANSWER": ("ANSWER", "YANIT"),
     "LOW": ("LOW", "ALT"),
     "HIGH": ("HIGH", "ÜST"),
     "help_lang": ("the language; by default, the locale's", "dil; verilmezse sistemin dili"),
@@ -78,10 +75,7 @@ USAGE = {
         "write graph.svg and report.html in this folder",
         "bu klasöre graph.svg ve report.html yazar",
     ),
-    "help_formula": (
-        'in quotes, as in "x*y + tanh(x)"',
-        'tırnak içinde, örneğin "x*y + tanh(x)"',
-    ),
+    "help_formula": ('in quotes, as in "x*y + tanh(x)"', 'tırnak içinde, örneğin "x*y + tanh(x)"'),
     "help_point": (
         "each variable's value, as in x=2 y=-3",
         "her değişkenin değeri, örneğin x=2 y=-3",
