@@ -49,7 +49,9 @@ print(f"{np.array(train([syn0, syn1]))[0, 0]:.8f}")
 def processes():
     compileall.compile_dir(tg.__path__[0], quiet=1)  # as installing does
     assert len({python("-c", script) for script in SCRIPTS.values()}) == 1
-    times = medians({name: lambda s=script: python("-c", s) for name, script in SCRIPTS.items()})
+    times = medians(
+        {name: lambda s=script: python("-c", s) for name, script in SCRIPTS.items()}, 15
+    )
     show("The survey as a whole process, seconds", list(times), [times.values()])
     print("Against the faster:", target(min(times["NumPy"], times["JAX"]) / times["ours"], 4))
 

@@ -27,4 +27,6 @@ for name, cure in cures.items():
     known, new = metrics.rmse(model(x), y), metrics.rmse(model(new_x), new_y)
     print(f"{name:<14}  RMSE {known:.2f} on the training rows, {new:.2f} on new ones")
 
-viz.loss_curves(histories).figure.savefig("overfitting.png")
+axes = viz.loss_curves(histories)
+axes.set_xscale("log")
+axes.figure.savefig("overfitting.png")

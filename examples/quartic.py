@@ -1,5 +1,7 @@
 """The start and the rate decide where descent ends."""
 
+import matplotlib.pyplot as plt
+
 import tinygrad_tr as tg
 from tinygrad_tr import viz
 
@@ -18,4 +20,7 @@ for start, lr, story in [
     result = tg.minimize(f, start, lr, steps=50)
     print(f"from {start:2} at rate {lr:<5}: x = {result.x:<10.6g} {result.status:<10}  {story}")
 
-viz.descent(f, tg.minimize(f, 6, lr=0.01, steps=50)).figure.savefig("quartic.png")
+figure, panels = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")
+for start, axes in zip((1.6, 1.9), panels):  # either side of the hilltop
+    viz.descent(f, tg.minimize(f, start, lr=0.02, steps=100), axes)
+figure.savefig("quartic.png")

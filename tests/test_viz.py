@@ -115,3 +115,12 @@ def test_finite_difference_errors_fall_at_their_known_rates():
     assert (one_sided[1], central[1]) == pytest.approx(
         (one_sided[0] / 2, central[0] ** 2 / 6), rel=0.01
     )
+
+
+def test_another_models_bowl_is_its_own_loss():
+    model, loss, x = nn.MLP([3, 4, 3]), losses.CrossEntropy(), nn.survey_data()[0]
+    history = tg.fit(
+        model, loss, optim.GD(model.parameters(), 1), x, [0, 1, 2, 0], 50, keep=[0, 50]
+    )
+    heights = viz.bowl(model, history, x, [0, 1, 2, 0]).lines[0].get_data_3d()[2]
+    assert heights == pytest.approx([history.loss[0], loss(model(x), [0, 1, 2, 0]).item()])

@@ -123,29 +123,34 @@ def cumsum(x: Array, axis: int | None = None) -> Value:
     return cast("Value", ops.cumsum(x, axis))
 
 
+def _named(label: str, value: Value) -> Value:
+    value.label = label  # so that a picture says what these steps add up to
+    return value
+
+
 def _peak(x: Array, axis: Axis) -> Array:
     """A shift that keeps exp from overflowing. It cancels, so it needs no gradient."""
-    peak = max(ops.detach(x), axis, keepdims=True)
-    return np.where(abs(peak) < math.inf, peak, 0)
+    return _named("max", max(ops.detach(x), axis, keepdims=True))
 
 
 def logsumexp(x: Array, axis: Axis = None, *, keepdims: bool = False) -> Value:
     """log(sum(exp(x))), without overflow."""
     peak = _peak(x, axis)
+    peak = np.where(abs(peak) < math.inf, peak, 0)
     result = ops.log(sum(ops.exp(x - peak), axis, keepdims=True)) + peak
     return cast("Value", result) if keepdims else squeeze(result, tuple(_axes(x, axis)))
 
 
 def log_softmax(x: Array, axis: Axis = -1) -> Value:
     """The logarithm of `softmax`, finite even where that rounds to 0."""
-    x = x - max(ops.detach(x), axis, keepdims=True)
-    return cast("Value", x - ops.log(sum(ops.exp(x), axis, keepdims=True)))
+    x = x - _peak(x, axis)
+    return _named("log_softmax", x - ops.log(sum(ops.exp(x), axis, keepdims=True)))
 
 
 def softmax(x: Array, axis: Axis = -1) -> Value:
     """exp(x), scaled to add up to 1 along the axis."""
-    powers = ops.exp(x - max(ops.detach(x), axis, keepdims=True))
-    return cast("Value", powers / sum(powers, axis, keepdims=True))
+    powers = ops.exp(x - _peak(x, axis))
+    return _named("softmax", powers / sum(powers, axis, keepdims=True))
 
 
 def softplus(x: Array) -> Value:

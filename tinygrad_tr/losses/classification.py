@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import forbid_rows, match, numbers
-from ..engine import Array, Value
+from ..engine import Array, Value, constant
 from .base import Loss
 
 
@@ -138,6 +138,9 @@ class CrossEntropy(_Entropy):
         if target.shape == prediction.shape:
             return 0 - (target * _unless_absent(target, log_p, -math.inf, 0)).sum(-1)
         chosen = target == np.arange(prediction.shape[-1], dtype=target.dtype)
+        if not isinstance(chosen, Value):  # so that a picture shows the targets
+            chosen = constant(chosen)
+            chosen.label = "y"
         return 0 - np.where(chosen, log_p, 0).sum(-1)
 
 

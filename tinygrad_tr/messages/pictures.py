@@ -9,6 +9,7 @@ PICTURES = {
     "largest": ("max", "en çok"),
     "mean": ("mean", "ortalama"),
     "smallest": ("min", "en az"),
+    "array": ("array {shape}", "dizi {shape}"),
     "legend_edges": (
         "An edge's thickness is the gradient that flows back: solid blue +, dashed orange −.",
         "Kenarın kalınlığı geri akan gradyandır: düz mavi +, kesikli turuncu −.",
@@ -21,6 +22,10 @@ PICTURES = {
     "legend_sum": (
         "The gradients are those of the sum of the result's elements.",
         "Gradyanlar, sonucun elemanlarının toplamına göredir.",
+    ),
+    "legend_nan": (
+        "Dotted red: the gradient is NaN or ∞.",
+        "Noktalı kırmızı: gradyan NaN ya da ∞.",
     ),
     "left_out": (
         "{count} nodes farther from the result are left out (…).",
@@ -54,13 +59,17 @@ PICTURES = {
         "Contours of the cost (■ start, ★ end)",
         "Maliyetin eş yükselti eğrileri (■ başlangıç, ★ bitiş)",
     ),
+    "plot_diverged": (
+        "Diverged: the next step was not finite",
+        "Iraksadı: sonraki adım sonlu değildi",
+    ),
     "one_sided": ("one-sided difference", "tek yönlü sonlu fark"),
     "central": ("central difference", "merkezî sonlu fark"),
     "step_size": ("step size h", "adım boyu h"),
     "difference_error": ("|numeric − analytic|", "|sayısal − analitik|"),
     "step_sizes_title": (
-        "The slope along {name}\nRounding spoils small steps, curvature large ones",
-        "{name} yönündeki eğim\nKüçük adımları yuvarlama, büyük adımları eğrilik bozar",
+        "Finite differences along {name} (an exact hit is drawn at 1e-18)",
+        "{name} yönünde sonlu farklar (tam isabet 1e-18'de çizilir)",
     ),
     "mean_absolute_error": ("mean absolute error", "ortalama mutlak hata"),
     "bowl_title": (
@@ -68,6 +77,8 @@ PICTURES = {
         "Hatanın bir kesiti; yol bir izdüşümdür, iki ucu kesindir",
     ),
     "bowl_axis": ("{name}: first (0) to last (1)", "{name}: ilk (0), son (1)"),
+    "bowl_layers_0": ("first layer", "ilk katman"),
+    "bowl_layers_1": ("later layers", "sonraki katmanlar"),
     "bowl_path": ("path", "yol"),
     "bowl_error": ("error {error:.3g}", "hata {error:.3g}"),
     # The walkthrough

@@ -1,8 +1,10 @@
 """What `fit` reports."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ..engine import Array
+from ..engine import Array, Value
 from ..messages import say
 
 
@@ -16,7 +18,8 @@ class History:
     (3, (4, 1))
     """
 
-    def __init__(self, compiled: bool) -> None:
+    def __init__(self, criterion: Callable[..., Value], compiled: bool) -> None:
+        self.criterion = criterion  # the loss function
         self.compiled = compiled
         self.steps = 0
         self.loss: list[float] = []  # each epoch's cost, with any penalty, as training met it
@@ -44,7 +47,7 @@ class History:
 class Diverged(ArithmeticError):
     """A step's cost or update was not finite. The weights are those from before that step.
 
-    >>> Diverged(History(compiled=False)).step
+    >>> Diverged(History(losses.MSE(), compiled=False)).step
     1
     """
 

@@ -84,7 +84,8 @@ class Loop:
         return usable and pays_to_compile(structure, round(worth))
 
     def run(self, steps: int, keep: set[int], compile: bool | None, show: bool | None) -> History:
-        history = History(self._should_compile(steps) if compile is None else compile)
+        compiled = self._should_compile(steps) if compile is None else compile
+        history = History(self.objective.loss, compiled)
         runner = Runner(self.steps, self.state, history.compiled, verify=compile is True)
         named = self.objective.model.named_parameters()
         with progress_bar(steps, say("step"), show) as report:

@@ -31,9 +31,15 @@ def draw(story: Story) -> Picture:
     legend = [say("legend_edges")] + [say("legend_local" if scalar else "legend_norm")]
     legend += [say("legend_sum")] if story.root.size != 1 else []
     legend += [say("left_out", count=story.left_out)] if story.left_out else []
-    dot = digraph(legend, rankdir="LR" if scalar else "TB", ranksep="0.3", nodesep="0.35")
-    ids = {node: f"n{i}" for i, node in enumerate(story.nodes)}
     origin = find_nan(story.root)
+    legend += [say("legend_nan")] if origin else []
+    dot = digraph(
+        legend,
+        rankdir="LR" if scalar and len(story.nodes) <= 30 else "TB",
+        ranksep="0.3",
+        nodesep="0.35",
+    )
+    ids = {node: f"n{i}" for i, node in enumerate(story.nodes)}
     shares = {(e.node, e.position): e.share for edges in story.shares.values() for e in edges}
     sizes = {key: _size(share) for key, share in shares.items()}
     largest = max((abs(size) for size in sizes.values() if np.isfinite(size)), default=0)

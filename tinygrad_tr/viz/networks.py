@@ -23,7 +23,7 @@ def network(
 
     `inputs` and `outputs` name those neurons. The weight `largest` gets the thickest line.
 
-    >>> network(nn.SurveyNet()).source.count("->")
+    >>> network(nn.SurveyNet()).source.count("tooltip")
     16
     """
     weights = {name: p._data for name, p in model.named_parameters() if p.ndim == 2}
@@ -45,15 +45,16 @@ def network(
     legend += [" → ".join(f"{name} ({m}×{n})" for name, (m, n) in zip(weights, shapes))]
     if hidden := sum(max(0, size - _MOST_NEURONS) for size in sizes):
         legend.append(say("neurons_left_out", count=hidden, shown=_MOST_NEURONS))
-    dot = digraph(
-        legend, rankdir="LR", ranksep="1.3", nodesep="0.3", splines="line", ordering="out"
-    )
+    dot = digraph(legend, rankdir="LR", ranksep="1.3", nodesep="0.15", splines="line")
     for layer, size in enumerate(sizes):
         for i in range(min(size, _MOST_NEURONS)):
             given = names.get(layer)
             label, shape = (f"{i + 1}", "circle") if given is None else (given[i], "box")
             style = {"shape": shape, "style": "filled,rounded", "fillcolor": "#eef1f5"}
             dot.node(f"n{layer}_{i}", f"<{escape(label)}>", **style)
+        with dot.subgraph(graph_attr={"rank": "same"}) as column:  # unseen edges keep the order
+            for i in range(1, min(size, _MOST_NEURONS)):
+                column.edge(f"n{layer}_{i - 1}", f"n{layer}_{i}", style="invis")
     for layer, w in enumerate(shown):
         for (i, j), weight in np.ndenumerate(w):
             ends = f"n{layer}_{i}:e", f"n{layer + 1}_{j}:w"

@@ -109,7 +109,8 @@ def descent(
     axes.plot(path, values, "o:", color=NEGATIVE, markersize=4, label=say("steps"))
     axes.plot(path[0], values[0], "s", color="black", label=say("start"))
     axes.plot(path[-1], values[-1], "*", color=POSITIVE, markersize=15, label=say("end"))
-    axes.set(xlabel=plain(name), ylabel=say("cost"))
+    axes.set(xlabel=plain(name), ylabel=plain(f"f({name})"))
+    axes.set_title(say("plot_diverged") if result.status == "diverged" else "")
     _legend(axes)
     return axes
 
@@ -144,7 +145,7 @@ def contour(
         axes.plot(*path.T, color=color, marker=marker, markersize=3, linewidth=1, label=plain(name))
         axes.scatter(path[0, 0], path[0, 1], marker="s", color="black", zorder=3)
         axes.scatter(
-            path[-1, 0], path[-1, 1], marker="*", s=160, color=color, edgecolors="white", zorder=4
+            path[-1, 0], path[-1, 1], marker="*", s=160, color=color, edgecolors="black", zorder=4
         )
     axes.set(xlabel=plain(names[0]), ylabel=plain(names[1]), title=say("contour_title"))
     _legend(axes)

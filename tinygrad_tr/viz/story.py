@@ -83,7 +83,9 @@ class Story:
         parent, seen = node.inputs[position], node.seen[position]
         if parent is not None:
             return self.names.get(parent, "…")
-        return f"[{'×'.join(map(str, seen.shape))}]" if np.ndim(seen) else bracketed(number(seen))
+        if np.ndim(seen):
+            return say("array", shape="×".join(map(str, seen.shape)))
+        return bracketed(number(seen))
 
     def expression(self, node: Value, operands: list[str] | None = None) -> str:
         """The operation as one would write it, on names or on the given operands."""
@@ -92,6 +94,11 @@ class Story:
         operands = operands or [self.operand(node, i) for i in range(count)]
         if ops.OPERATIONS.get(node.op.name) is node.op and node.op.name in _SIGNS:
             return f" {_SIGNS[node.op.name]} ".join(operands)
+        if (
+            node.op in (ops.total, ops.largest, ops.smallest)
+            and len(node.seen) - 2 < node.seen[0].ndim
+        ):
+            operands = [*operands, f"axis={','.join(map(str, node.seen[2:]))}"]
         if node.op is ops.index:
             return f"{operands[0]}[{', '.join(map(_index_text, node.seen[1:]))}]"
         return (

@@ -1,14 +1,14 @@
 """The error bowl: a real slice of a model's error, through its first and last weights."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from .. import nn
-from ..arrays import match, numbers
-from ..engine import Array, assign, constant, no_grad
+from .. import losses, nn
+from ..arrays import numbers
+from ..engine import Array, Value, assign, constant, no_grad
 from ..messages import say
 from ..training import History
 from .plots import new_axes, plain
@@ -18,15 +18,21 @@ class Bowl:
     """At (a, b), the first layer is the share a of the way along its journey, and the rest b."""
 
     def __init__(
-        self, model: nn.Module, weights: Mapping[int, Mapping[str, Array]], x: Any, y: Any
+        self,
+        model: nn.Module,
+        weights: Mapping[int, Mapping[str, Array]],
+        x: Any,
+        y: Any,
+        loss: Callable[..., Value] | None = None,
     ) -> None:
+        self.loss, self.measure = loss or losses.MAE(), "cost" if loss else "mean_absolute_error"
         self.model = copy.deepcopy(model).eval()
         self.parameters = dict(self.model.named_parameters())
         if len(weights) < 2 or len(self.parameters) < 2:
             raise ValueError(
                 "a bowl needs two parameters, kept at two or more steps: fit(keep=...)"
             )
-        self.x, self.y = constant(numbers(x, "x")), numbers(y, "y")
+        self.x, self.y = constant(numbers(x, "x")), constant(numbers(y, "y"))
         kept = [weights[step] for step in sorted(weights)]
         self.first = kept[0]
         self.journey = {name: kept[-1][name] - kept[0][name] for name in self.parameters}
@@ -43,12 +49,11 @@ class Bowl:
         return float(along / (sum(np.vdot(self.journey[n], self.journey[n]) for n in group) or 1))
 
     def height(self, a: float, b: float) -> float:
-        """The mean absolute error."""
+        """The loss; by default, the mean absolute error."""
         for share, group in zip((a, b), self.groups):
             assign({self.parameters[n]: self.first[n] + share * self.journey[n] for n in group})
         with no_grad():
-            prediction = self.model(self.x)._data
-        return float(abs(prediction - match(self.y, prediction.shape)).mean())
+            return self.loss(self.model(self.x), self.y).mean().item()
 
     def draw(self, ax: Any) -> None:
         """The grid, the surface and the path."""
@@ -69,15 +74,18 @@ class Bowl:
             zorder=2,
         )
         ax.plot(*self.path.T, ":", color="black", linewidth=2, zorder=3, label=say("bowl_path"))
-        names = [plain(group[0] if len(group) == 1 else f"{group[0]} …") for group in self.groups]
+        names = [
+            plain(g[0]) if len(g) == 1 else say(f"bowl_layers_{i}")
+            for i, g in enumerate(self.groups)
+        ]
         ax.set(xlabel=say("bowl_axis", name=names[0]), ylabel=say("bowl_axis", name=names[1]))
-        ax.set(zlabel=say("mean_absolute_error"), zlim=(0, heights.max() or 1))
+        ax.set(zlabel=say(self.measure), zlim=(0, heights[np.isfinite(heights)].max() or 1))
         ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], title=say("bowl_title"))
         for axis in ax.xaxis, ax.yaxis, ax.zaxis:
             axis.set_pane_color("white")
         ax.grid(False)
         ax.view_init(elev=24, azim=28)
-        ax.set_box_aspect((1, 1, 0.7), zoom=0.97)
+        ax.set_box_aspect((1, 1, 0.7), zoom=0.93)
 
 
 def bowl(
@@ -85,13 +93,15 @@ def bowl(
 ) -> Any:
     """Training as a ball that rolls into a bowl, on 3D axes. The arrow beneath it is the error.
 
+    The height is the survey network's mean absolute error, and any other model's own loss.
     `history` needs weights from `fit(..., keep=...)`. The ball stands at the kept `step`; by
     default, where half of the fall is behind it. Both ends of the path are exact.
 
     >>> bowl(net, history, *nn.survey_data()).get_zlabel()
     'mean absolute error'
     """
-    surface, steps = Bowl(model, history.weights, x, y), sorted(history.weights)
+    loss = None if isinstance(model, nn.SurveyNet) else history.criterion
+    surface, steps = Bowl(model, history.weights, x, y, loss), sorted(history.weights)
     if step is None:
         heights = surface.path[:, 2]
         step = steps[np.argmin(abs(heights - (heights[0] + heights[-1]) / 2))]
