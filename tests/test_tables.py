@@ -160,6 +160,14 @@ def test_mistakes_are_named(text, message, tmp_path):
         tables.train(path, "buys")
 
 
+def test_a_stray_cell_far_out_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = "x"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="too large"):
+        tables.read(tmp_path / "t.xlsx")
+
+
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with (path := tmp_path / "t.csv").open("wb") as file:
         file.truncate((sheets.MOST_MEGABYTES << 20) + 1)

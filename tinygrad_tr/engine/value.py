@@ -183,7 +183,7 @@ class Value(ArraySyntax):
         if self.requires_grad:
             raise TypeError(
                 "turning a Value into an array would cut its graph: join Values with np.stack, "
-                "or take .data for the bare numbers"
+                "take .data for the bare numbers, or call .to_numpy() on a data frame beside it"
             )
         return np.array(self.data, dtype)
 

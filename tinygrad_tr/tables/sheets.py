@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -36,15 +37,19 @@ def open_sheet(path: Where, sheet: str | None = None) -> Sheet:
     _check_size(path, path.stat().st_size <= MOST_MEGABYTES << 20)
     content = path.read_bytes()
     if content.startswith(_WORKBOOK):
-        return Sheet(path, *_table(path, _workbook_rows(path, content, sheet)), None)
+        rows = _workbook_rows(path, content, sheet)
+        return Sheet(path, *_table(path, rows, len(rows)), None)
+    height = max(content.count(b"\n"), content.count(b"\r"))
+    _check_size(path, height <= MOST_ROWS + _SAMPLE)
     import chardet
 
     found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
     try:
         text = content.decode(encoding := found["encoding"] or "")
-        _check_size(path, text.count("\n") <= 2 * MOST_ROWS)
         separator = _separator(text[:1_000_000])
-        return Sheet(path, *_table(path, _split(path, text, separator)), separator, encoding)
+        return Sheet(
+            path, *_table(path, _split(path, text, separator), height), separator, encoding
+        )
     except (LookupError, UnicodeError):
         raise mistake("not_a_table", path=path) from None
 
@@ -55,13 +60,24 @@ def _check_size(path: Path, small_enough: bool) -> None:
         raise mistake("table_too_large", path=path, megabytes=MOST_MEGABYTES, **limits)
 
 
-def _workbook_rows(path: Path, content: bytes, name: str | None) -> Iterable[list[Any]]:
+def _is_modest(archive: zipfile.ZipFile) -> bool:
+    """Whether a workbook fits in memory: one stray cell far out would make it a huge grid."""
+    for part in archive.infolist():
+        with archive.open(part) as file:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', file.read(2000))
+        if corner:
+            width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
+            if width * int(corner[2]) > MOST_CELLS:
+                return False
+    return sum(part.file_size for part in archive.infolist()) <= 2 * MOST_MEGABYTES << 20
+
+
+def _workbook_rows(path: Path, content: bytes, name: str | None) -> list[list[Any]]:
     import python_calamine as calamine
 
     try:
         if zipfile.is_zipfile(file := io.BytesIO(content)):
-            unpacked = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-            _check_size(path, unpacked <= 2 * MOST_MEGABYTES << 20)
+            _check_size(path, _is_modest(zipfile.ZipFile(file)))
         book = calamine.load_workbook(io.BytesIO(content))
         names = [
             s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible
@@ -73,7 +89,7 @@ def _workbook_rows(path: Path, content: bytes, name: str | None) -> Iterable[lis
             raise mistake("which_sheet", path=path, names=", ".join(names))
         _check_size(path, tables[0].height * tables[0].width <= MOST_CELLS)
         return tables[0].to_python(skip_empty_area=False)
-    except (calamine.CalamineError, zipfile.BadZipFile):
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise mistake("not_a_table", path=path) from None
 
 
@@ -126,16 +142,19 @@ def _header_position(sample: list[list[Any]]) -> int:
     return next(i for i, count in enumerate(counts) if count >= 0.75 * usual)
 
 
-def _table(path: Path, lines: Iterable[list[Any]]) -> tuple[dict[str, Sequence[Any]], list[int]]:
+def _table(
+    path: Path, lines: Iterable[list[Any]], height: int
+) -> tuple[dict[str, Sequence[Any]], list[int]]:
     filled = ((number, row) for number, row in enumerate(lines, 1) if any(map(_is_filled, row)))
     if not (sample := list(itertools.islice(filled, _SAMPLE))):
         raise mistake("table_empty", path=path)
     start = _header_position([row for _, row in sample])
     header, width = sample[start][1], len(sample[start][1])
     _check_size(path, sum(map(_is_filled, header)) <= MOST_COLUMNS)
+    _check_size(path, (height - _SAMPLE) * width <= MOST_CELLS)
     if all(map(_is_number, header)):
         raise mistake("no_header", path=path, row=sample[start][0])
-    numbers, rows, most = [], [], min(MOST_ROWS, MOST_CELLS // width)
+    numbers, rows = [], []
     for number, row in itertools.chain(sample[start + 1 :], filled):
         if len(row) != width:
             if any(map(_is_filled, row[width:])):
@@ -144,8 +163,6 @@ def _table(path: Path, lines: Iterable[list[Any]]) -> tuple[dict[str, Sequence[A
         if row != header:  # files that were pasted together repeat it
             numbers.append(number)
             rows.append(tuple(row))  # tuples of text cost the garbage collector nothing
-            if len(rows) > most:
-                _check_size(path, False)
     while rows and fold(as_text(next(filter(_is_filled, rows[-1])))).rstrip(":") in _SUMMARIES:
         del rows[-1], numbers[-1]
     if not rows:
