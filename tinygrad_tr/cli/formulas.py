@@ -100,25 +100,30 @@ def minimize(options: Namespace) -> Answer:
     if origin := checking.find_nan(formula(*inputs)):
         raise mistake("start_not_finite", origin=origin)
     result = training.minimize(
-        *(f, start if len(start) > 1 else start[0], options.lr, options.steps),
+        f,
+        start if len(start) > 1 else start[0],
+        options.lr,
+        options.steps,
         bounds=options.bounds,
         maximize=options.maximize,
         momentum=fraction("--momentum", options.momentum),
     )
     path, values = result.path.reshape(len(result.path), -1), result.values
-    ranks = np.round(-values if options.maximize else values, 12)[::-1]  # of equals, the latest
-    best, last = len(values) - 1 - int(np.argmin(ranks)), len(values) - 1
+    costs, last = -values if options.maximize else values, len(values) - 1
+    # Of the costs that differ from the lowest only by rounding, the latest is the most settled.
+    best = int(np.flatnonzero(costs - costs.min() <= 1e-12 * max(1, abs(costs.min())))[-1])
 
-    shown = range(last + 1)
+    shown = list(range(min(last, _MOST_STEPS_SHOWN) + 1))
     if last > _MOST_STEPS_SHOWN:
-        shown = sorted({*range(10), *np.linspace(10, last, 20).astype(int).tolist()})  # type: ignore[assignment]
+        shown = shown[:10] + np.linspace(10, last, 20).astype(int).tolist()
     what = say("value" if options.maximize else "cost")
     rows = [(i, *(f"{x:.10g}" for x in (*path[i], values[i]))) for i in shown]
     point = ", ".join(f"{name} = {x:.10g}" for name, x in zip(names, path[best]))
-    status = (
-        "stationary_max" if options.maximize and result.status == "stationary" else result.status
-    )
-    status = "overshooting" if status == "step limit" and ranks[0] > ranks[-1] else status
+    status = result.status
+    if status == "stationary" and options.maximize:
+        status = "stationary_max"
+    elif status == "step limit" and costs[-1] > costs[0]:
+        status = "overshooting"
     lines = [table([say("step"), *names, what], rows, left=0), ""]
     lines += [say("best_input", point=point) + f" ({say('step')} {best})" * (best != last)]
     lines += [say("value_there" if options.maximize else "cost_there", value=values[best])]

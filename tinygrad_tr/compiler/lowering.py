@@ -54,6 +54,7 @@ class Lowering(Assembler):
         return STATE + 2 * len(self.slots) + list(self.sources).index(key)
 
     def program(self, step: Step) -> Program:
+        """Run the step once, and lower all that it asks for."""
         with switch(recording=self.recording, grad=True):
             outputs, updates, finite = step()
             advances = dict.fromkeys([OUTPUTS], 0)
@@ -69,9 +70,8 @@ class Lowering(Assembler):
                 view = self.view(new, kind_of(value.dtype))
                 writes[self.own(view, writes)] = Address(self.slots[value] + 1)
             for output in outputs:
-                writes[self.own(self.view(output, "d"), writes)] = Address(
-                    OUTPUTS, advances[OUTPUTS]
-                )
+                view = self.view(output, "d")
+                writes[self.own(view, writes)] = Address(OUTPUTS, advances[OUTPUTS])
                 advances[OUTPUTS] += 8 * output.size
             self.lower(*self.recording.finite)
             checks = [self.own(self.view(x), {}) for x in finite + self.recording.finite]
@@ -102,23 +102,19 @@ class Lowering(Assembler):
             if x not in self.views:
                 self.lower(x)
             return self.cast(self.views[x], kind) if kind else self.views[x]
-        if type(x) in (int, float) and abs(x) <= 4 and 2 * x % 1 == 0 and kind in ("d", "f"):
-            return self.add(Instruction("number", kind, (), (), repr(float(x))))
+        if kind and type(x) in (int, float) and _is_plain(x):
+            number = float(x != 0 if kind == "?" else x)
+            return self.add(Instruction("number", kind, (), (), repr(number)))
         data = np.asarray(x._data if isinstance(x, Value) else x)
         data = np.asarray(data, kind := kind or kind_of(data.dtype), order="C")
-        if data.size and data.flat[0] == data.flat[-1] and (data == data.flat[0]).all():
-            number = float(data.flat[0])
-            # Only plain numbers enter the code, so that a new setting needs no new code.
-            if abs(number) == math.inf or (abs(number) <= 4 and (2 * number).is_integer()):
-                return self.add(Instruction("number", kind, (), (), repr(number))).stretch(
-                    data.shape
-                )
-            if data.size > 1:
-                return self.view(data.flat[0]).stretch(data.shape)
+        uniform = data.size and data.flat[0] == data.flat[-1] and (data == data.flat[0]).all()
+        if uniform and (data.size > 1 or _is_plain(float(data.flat[0]))):
+            return self.view(float(data.flat[0]), kind).stretch(data.shape)
         key = (data.tobytes() if data.size <= 64 else data.ctypes.data, data.size, kind)
         return self.add(Instruction("load", kind, data.shape, (), Address(self.slot(key, data))))
 
     def translate(self, node: Value) -> View:
+        """One node, whose varying inputs already have their views."""
         op, kind = node.op, kind_of(node.dtype)
         inputs: list[Any] = [
             x if x in self.views else seen for x, seen in zip(node.inputs, node.seen)
@@ -128,7 +124,7 @@ class Lowering(Assembler):
             return self.view(x)
         if op is ops.astype:
             view = self.view(x, kind)
-            return self.map(ops.astype, "d", view, detail="whole") if _is_whole(node) else view
+            return self.map(ops.astype, "d", view) if node.dtype.kind in "iu" else view
         if op is ops.broadcast_to:
             return self.view(x).stretch(node.shape)
         if op in (ops.reshape, ops.transpose):
@@ -149,13 +145,21 @@ class Lowering(Assembler):
             return self.shaped(self.reduce(_REDUCTIONS[op], [view], rest[1:]), node.shape)
         if op is ops.matmul:
             a, b = (self.view(x, "d" if kind == "?" else kind) for x in inputs)
-            if len(a.shape) == len(b.shape) == 2 and node.size * b.shape[0] > _BLAS_WINS:
-                a, b = (self.copy(view) if 0 in view.strides else view for view in (a, b))
-                return self.add(Instruction("product", self.kind(a), node.shape, (a, b)))
-            a = self.rearrange(a, lambda a: np.atleast_2d(a)[..., None])
-            b = self.rearrange(b, lambda b: (b[:, None] if b.ndim == 1 else b)[..., None, :, :])
-            inner = max(len(a.shape), len(b.shape)) - 2
-            return self.shaped(self.reduce(ops.add, [a, b], [inner]), node.shape)
+            return self.matmul(a, b, node.shape)
+        return self.elementwise(node, inputs)
+
+    def matmul(self, a: View, b: View, shape: tuple[int, ...]) -> View:
+        if len(a.shape) == len(b.shape) == 2 and math.prod(shape) * b.shape[0] > _BLAS_WINS:
+            a, b = (self.copy(view) if 0 in view.strides else view for view in (a, b))
+            return self.add(Instruction("product", self.kind(a), shape, (a, b)))
+        # As (..., rows, inner, 1) times (..., 1, inner, columns), summed over the inner axis.
+        a = self.rearrange(a, lambda a: np.atleast_2d(a)[..., None])
+        b = self.rearrange(b, lambda b: (b[:, None] if b.ndim == 1 else b)[..., None, :, :])
+        inner = max(len(a.shape), len(b.shape)) - 2
+        return self.shaped(self.reduce(ops.add, [a, b], [inner]), shape)
+
+    def elementwise(self, node: Value, inputs: list[Any]) -> View:
+        op, kind = node.op, kind_of(node.dtype)
         if op not in LOWERINGS:
             raise RecordingError(
                 f"the operation {op and op.name} has no lowering to machine code: "
@@ -210,13 +214,14 @@ class Lowering(Assembler):
         return positions
 
 
-def _is_whole(node: Value) -> bool:
-    return node.dtype.kind in "iu"
+def _is_plain(number: float) -> bool:
+    """Only such numbers enter the code itself, so that a new setting needs no new code."""
+    return abs(number) == math.inf or (abs(number) <= 4 and 2 * number % 1 == 0)
 
 
 def _axes_used(index: list[Any]) -> int:
     parts = [part for part in index if part is not None and part is not ...]
-    masks = [isinstance(part, bool) or getattr(part, "dtype", None) == bool for part in parts]  # noqa: E721
+    masks = [isinstance(part, bool) or getattr(part, "dtype", None) == "?" for part in parts]
     return sum(np.ndim(part) if is_mask else 1 for part, is_mask in zip(parts, masks))
 
 

@@ -97,10 +97,9 @@ def train(
         loss = loss or ("cross-entropy" if classes else "squared")
         if (loss == "cross-entropy") != bool(classes):
             raise mistake("loss_for_classes" if classes else "loss_for_numbers", loss=loss)
-        usual = 32 if n < 5000 else 128
-        size = {"gd": None, "sgd": 1}.get(
-            optimizer, usual if batch_size is None else whole("batch_size", batch_size)
-        )
+        if batch_size is None:
+            batch_size = 32 if n < 5000 else 128
+        size = {"gd": None, "sgd": 1}.get(optimizer, whole("batch_size", batch_size))
         # The fewer the rows, the more the weights are held back.
         l2 = min(0.01, 1 / n) if l2 is None else positive("l2", l2, or_zero=True)
         settings = _Settings(
@@ -158,14 +157,13 @@ def _fit_member(
 
     network = member.network
     kind = optim.Adam if settings.optimizer == "adam" else optim.MiniBatch
+    descent = kind(network.parameters(), settings.lr, size, seed)
     fit(
-        *(
-            network,
-            LOSSES[settings.loss](),
-            kind(network.parameters(), settings.lr, size, seed),
-            x,
-            y,
-        ),
+        network,
+        LOSSES[settings.loss](),
+        descent,
+        x,
+        y,
         epochs=max(100, 2000 // per_epoch) if stop_early else 500,
         validation=validation,
         patience=max(8, 200 // per_epoch) if stop_early else None,

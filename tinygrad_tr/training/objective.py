@@ -36,12 +36,10 @@ class Objective:
 
     def is_built_in(self) -> bool:
         """Whether only the library's own code runs, which is known to record faithfully."""
-        parts = [self.model, self.loss, *filter(None, [self.penalty])]
-        return all(isinstance(part, Module) for part in parts) and all(
-            is_built_in(module)
-            for part in parts
-            for _, module in part.named_modules()  # type: ignore[attr-defined]
-        )
+        parts: list[Any] = [self.model, self.loss, *filter(None, [self.penalty])]
+        if not all(isinstance(part, Module) for part in parts):
+            return False
+        return all(is_built_in(module) for part in parts for _, module in part.named_modules())
 
     def check(self, x: Any, y: Any, weight: Any, dtype: np.dtype[Any], name: str = "") -> Rows:
         """The data in the model's dtype, with weights that average 1 over all rows."""
@@ -89,7 +87,7 @@ class Objective:
 
     def _predict(self, x: Value) -> Value:
         prediction = as_value(self.model(x))
-        return prediction if prediction.shape else np.broadcast_to(prediction, len(x))  # type: ignore[return-value]
+        return prediction if prediction.shape else as_value(np.broadcast_to(prediction, len(x)))
 
     def cost(self, x: Value, y: Value, weight: Value | None = None) -> Value:
         """The loss on one batch, as one number."""

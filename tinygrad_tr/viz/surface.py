@@ -64,15 +64,8 @@ class Bowl:
         ax.computed_zorder = False
         floor = a[::4, ::4], b[::4, ::4], np.zeros_like(a[::4, ::4])
         ax.plot_wireframe(*floor, color="#aab0b8", linewidth=0.5, zorder=1)
-        ax.plot_surface(
-            *(a, b, heights),
-            color="#ef4a3c",
-            alpha=0.72,
-            rcount=60,
-            ccount=60,
-            linewidth=0,
-            zorder=2,
-        )
+        red = {"color": "#ef4a3c", "alpha": 0.72, "linewidth": 0}
+        ax.plot_surface(a, b, heights, rcount=len(a), ccount=len(a), zorder=2, **red)
         ax.plot(*self.path.T, ":", color="black", linewidth=2, zorder=3, label=say("bowl_path"))
         names = [
             plain(g[0]) if len(g) == 1 else say(f"bowl_layers_{i}")
