@@ -1,5 +1,6 @@
 """`train`: five networks from a table, each scored on the fifth of the rows that it never saw."""
 
+import functools
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from .reading import Table
 FOLDS = 5
 FEWEST_PEOPLE = 20  # for a score
 MOST_HIDDEN = 2000  # neurons in all
+_WARM_UP = 40  # steps
 RATES = {"adam": 0.01, "gd": 0.1, "sgd": 0.005, "minibatch": 0.05}
 LOSSES = {
     "cross-entropy": losses.CrossEntropy,
@@ -158,18 +160,22 @@ def _fit_member(
     network = member.network
     kind = optim.Adam if settings.optimizer == "adam" else optim.MiniBatch
     descent = kind(network.parameters(), settings.lr, size, seed)
-    fit(
+    train = functools.partial(
+        fit,
         network,
         LOSSES[settings.loss](),
         descent,
         x,
         y,
-        epochs=max(100, 2000 // per_epoch) if stop_early else 500,
-        validation=validation,
-        patience=max(8, 200 // per_epoch) if stop_early else None,
         penalty=losses.L2(settings.l2),
         progress=False,
     )
+    if validation is None:
+        train(epochs=500)
+        return member
+    # A handful of validation rows can favour the random start by luck, so it may not compete.
+    train(epochs=-(-_WARM_UP // per_epoch))
+    train(max(100, 2000 // per_epoch), validation=validation, patience=max(8, 200 // per_epoch))
     return member
 
 
