@@ -33,6 +33,12 @@ def whole(name: str, number: Any, least: int = 1) -> int:
     return int(number)
 
 
+def all_finite(x: Array) -> bool:
+    """Whether no element is NaN or infinite."""
+    # The sum of squares is the quick test; only if it overflows is the slow one needed.
+    return math.isfinite(np.vdot(x, x)) or bool(np.isfinite(x).all())
+
+
 def forbid_rows(wrong: Array, name: str, problem: str) -> None:
     """Name the first row in which `wrong` is true."""
     forbid(wrong, lambda at: ValueError(f"row {at[0]} of {name} (counting from 0) {problem}"))
@@ -52,7 +58,7 @@ def numbers(data: Any, name: str, dtype: DTypeLike = np.float64) -> Array:
         raise ValueError(f"{name} must be rows of real numbers, equally long ({error})") from None
     if array.size == 0:
         raise ValueError(f"{name} has no rows" if len(array) == 0 else f"{name} has no columns")
-    if not math.isfinite(np.vdot(array, array)):
+    if not all_finite(array):
         problem = f"is missing, NaN or infinite in {array.dtype}: fill it in or drop the row"
         forbid_rows(~np.isfinite(array), name, problem)
     return array

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import OPERATIONS, Array, Value
+from ..engine import Array, Value
 from .report import Fault, Report
 from .subject import Comparison, subject
 
@@ -34,7 +34,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, wrt: Iterable[Value] | None =
             if wrt is not None and set(whole.leaves).isdisjoint(whole.nodes):
                 raise ValueError("the result depends on nothing in wrt: is it the same model?")
             # A rule of one's own that ignores g is still right wherever g happens to be 1.
-            suspects = [n for n in suspects if n.op and OPERATIONS.get(n.op.name) is not n.op]
+            suspects = [n for n in suspects if n.op and not n.op.built_in]
         for node, position in _uses(suspects):
             local = _check_rule(node, position, node.seen[position], gain=-0.5)
             if any(c.verdict == "fail" for c in local):

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine import Array, Edge, Value, walk
+from ..engine import Array, Value, trace
 from ..engine import operations as ops
 from ..engine.value import read_only
 from ..messages import say
@@ -47,8 +47,7 @@ def find_nan(value: Value) -> Origin | None:
     """
     if _is_bad(value._data):
         return _forward(value)
-    edges: list[Edge] = []
-    gradients = walk(value, np.ones_like(value._data)[()], edges=edges)
+    gradients, edges = trace(value)
     harmed = {node for node, g in gradients.items() if node.op is None and _is_bad(g)}
     origin = None
     for node, position, share in reversed(edges) if harmed else ():

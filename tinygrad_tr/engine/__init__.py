@@ -6,7 +6,7 @@ from .recording import Outcome, Recording, RecordingError, Step, Stream, assign,
 from .syntax import forbid
 from .transforms import grad, gradients, hessian, jacobian, primitive, result_of, value_and_grad
 from .value import Value, as_value, constant
-from .walk import Edge, ancestors, walk
+from .walk import Edge, ancestors, trace, walk
 
 __all__ = [
     "OPERATIONS",
@@ -33,6 +33,7 @@ __all__ = [
     "primitive",
     "result_of",
     "switch",
+    "trace",
     "value_and_grad",
     "walk",
 ]

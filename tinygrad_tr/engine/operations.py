@@ -30,6 +30,11 @@ class Operation:
         self.differentiable = bool(rules)
         self.masked = masked  # a rule could turn a zero gradient into NaN, as in 0 * inf
 
+    @property
+    def built_in(self) -> bool:
+        """Whether it is in the table; a user's primitive is not, whatever its name."""
+        return OPERATIONS.get(self.name) is self
+
     def __call__(self, *arguments: Any) -> Array:
         for argument in arguments:
             if hasattr(argument, "_apply"):

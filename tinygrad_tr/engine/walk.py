@@ -69,6 +69,12 @@ def walk(
     return gradients
 
 
+def trace(root: Value) -> tuple[dict[Value, Array], list[Edge]]:
+    """The gradients of the sum of `root`, and every share on the way, in order."""
+    edges: list[Edge] = []
+    return walk(root, np.ones_like(root._data)[()], edges=edges), edges
+
+
 def _mask(share: Array, g: Array) -> Array:
     """Let a branch that was not chosen contribute 0, even if its local derivative is NaN."""
     if MODE.get().recording is None:

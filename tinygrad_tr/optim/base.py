@@ -87,6 +87,10 @@ class Optimizer:
                 self._memory[name] = [Value(zero, requires_grad=False) for zero in zeros]
         return {name: self._memory[name] for name in self.remembers()}
 
+    def state(self) -> list[Value]:
+        """Every Value that a step changes: the parameters and their memory."""
+        return [*self.params, *(value for values in self.memory().values() for value in values)]
+
     def coefficients(self, start: int, count: int) -> Array:
         """A row for each step, of the numbers that depend on the step alone."""
         return rates(self.lr, start, count)[:, None]

@@ -51,7 +51,7 @@ def dataset(
 
     people = np.arange(len(rows))
     if by := group or _person_column(table, columns):
-        names, codes = distinct(table.texts(by))
+        names, codes = distinct(table, by)
         anonymous = codes[rows] == (names.index(None) if None in names else -1)
         people = np.where(anonymous, len(names) + people, codes[rows])
 
@@ -72,7 +72,7 @@ def dataset(
         raise mistake("too_many_features", width=width, most=MOST_FEATURES, numbers=MOST_NUMBERS)
 
     # A fixed order of columns and rows, so that sorting the file does not change the model.
-    questions.sort(key=lambda question: distinct([question.name])[0][0] or "")
+    questions.sort(key=lambda question: answer_key(question.name))
     x = np.hstack([encoders[question.name](rows) for question in questions], dtype=np.float64)
     order = np.lexsort([*x.T, y])
     first, inverse = np.unique(people[order], return_index=True, return_inverse=True)[1:]
@@ -93,7 +93,9 @@ def dataset(
 def _person_column(table: Table, columns: dict[str, str]) -> str | None:
     """The e-mail address; failing that, a phone number, ID or full name that some rows share."""
     sizes = {
-        name: len(set(table.texts(name))) for name, kind in columns.items() if kind in _PERSONAL
+        name: len(set(table.answers(name)[1]))
+        for name, kind in columns.items()
+        if kind in _PERSONAL
     }
     for kind in _PERSONAL:
         found = [name for name in sizes if columns[name] == kind]

@@ -32,7 +32,7 @@ class Question(NamedTuple):
             features: Array = np.column_stack([x, np.isnan(x)])[:, : self.width]
             new = (x < self.low) | (x > self.high) | (np.isnan(x) & (not self.has_missing))
             return features.__getitem__, new
-        answers, codes = distinct(table.texts(header))
+        answers, codes = distinct(table, header)
         features, new = (
             np.zeros((len(answers), self.width), np.float32),
             np.zeros(len(answers), bool),
@@ -51,11 +51,12 @@ class Question(NamedTuple):
         return lambda rows: features[codes[rows]], new[codes]
 
 
-def distinct(texts: Sequence[str | None]) -> tuple[list[str | None], Array]:
-    """The different answers, folded, and which of them each row gave."""
+def distinct(table: Table, name: str) -> tuple[list[str | None], Array]:
+    """A column's different answers, folded, and which of them each row gave."""
+    _, texts, codes = table.answers(name)
     numbers: dict[str | None, int] = {}
-    codes = {t: numbers.setdefault(t and answer_key(t), len(numbers)) for t in dict.fromkeys(texts)}
-    return list(numbers), np.fromiter(map(codes.__getitem__, texts), np.intp, len(texts))
+    merged = [numbers.setdefault(text and answer_key(text), len(numbers)) for text in texts]
+    return list(numbers), np.array(merged)[codes]
 
 
 def learn(table: Table, name: str, kind: str, rows: Array, people: Array) -> Question | None:
@@ -69,7 +70,7 @@ def learn(table: Table, name: str, kind: str, rows: Array, people: Array) -> Que
         return Question(
             name, kind, (), len(known) < len(x), min(low, known.min()), max(high, known.max())
         )
-    answers, codes = distinct(table.texts(name))
+    answers, codes = distinct(table, name)
     if (
         kind == "yes_no"
         and len({answers[c] and answers[c] in YES for c in set(codes[rows].tolist())}) < 2
@@ -89,7 +90,9 @@ def learn(table: Table, name: str, kind: str, rows: Array, people: Array) -> Que
     )
     spellings = {
         answer_key(box): box
-        for text in sorted(filter(None, set(table.texts(name))), key=lambda t: (t.istitle(), t))
+        for text in sorted(
+            filter(None, set(table.answers(name)[1])), key=lambda t: (t.istitle(), t)
+        )
         for box in (parts(text) if kind == "list" else [text])
     }
     options = [spellings.get(box, box) for box in sorted(box for _, box in common[:MOST_OPTIONS])]

@@ -37,7 +37,7 @@ class Loop:
         self.batch = self._batches([column for column in rows if column is not None])
         self.sizes = [self.size, *filter(None, [self.n % self.size])]
         self.steps = [functools.partial(self._train, size) for size in self.sizes]
-        self.state = [*optimizer.params, *(v for vs in optimizer.memory().values() for v in vs)]
+        self.state = optimizer.state()
         self.validating = held_out is not None
         if held_out is not None:
             columns = [constant(column) for column in held_out if column is not None]

@@ -71,9 +71,8 @@ def minimize(
     # A typed formula promises that it records faithfully; other code has to ask with True.
     structure = getattr(f, "structure", None)
     pays = compile is None and structure is not None and pays_to_compile(structure, steps)
-    state = [x, *(v for values in optimizer.memory().values() for v in values)]
     with np.errstate(all="ignore"), switch(grad=True):
-        runner = Runner([step], state, compile or pays, verify=compile is True)
+        runner = Runner([step], optimizer.state(), compile or pays, verify=compile is True)
         chunks, taken, finite = [], 0, True
         while taken < steps and finite:
             count = min(runner.chunk, steps - taken)

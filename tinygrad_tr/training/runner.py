@@ -1,6 +1,5 @@
 """Running many steps, eagerly or compiled, in chunks short enough for progress and Ctrl-C."""
 
-import math
 import time
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import all_finite
 from ..engine import Array, Outcome, RecordingError, Step, Stream, Value, assign, current
 from ..engine import gradients as gradients_of
 from ..optim import Optimizer
@@ -41,11 +41,6 @@ def descend(cost: Value, optimizer: Optimizer, coefficients: Stream, *outputs: A
     gradients = gradients_of(cost, optimizer.params)
     updates = optimizer.update(gradients, list(current(coefficients.read(1))[0]))
     return Outcome(list(outputs), updates, [current(cost), *updates.values()])
-
-
-def _is_finite(x: Array) -> bool:
-    # The sum of squares is the quick test; only if it overflows is the slow one needed.
-    return math.isfinite(np.vdot(x, x)) or bool(np.isfinite(x).all())
 
 
 class Runner:
@@ -81,7 +76,7 @@ class Runner:
         collected: list[Array] = []
         for done, which in enumerate(plan.tolist()):
             outputs, updates, finite = self.steps[which]()
-            if not all(map(_is_finite, finite)):
+            if not all(map(all_finite, finite)):
                 return done, collected
             assign(updates)
             collected += outputs

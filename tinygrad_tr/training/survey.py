@@ -64,7 +64,7 @@ def train(
     optimizer = optim.MiniBatch(model.parameters(), recipe.lr, size, recipe.seed)
     loss, compiled = LOSSES[recipe.loss]("sum"), False
     shown = {0, *np.geomspace(1, recipe.steps or 1, frames).round().astype(int).tolist()}
-    errors, weights, scorer = {}, {}, copy.deepcopy(model)
+    errors, weights = {}, {}
     for start in range(0, recipe.steps or 1, _LONGEST_CALL):
         steps = min(_LONGEST_CALL, recipe.steps - start)
         scored = {*range(0, steps, _REPORT_EVERY), steps}
@@ -87,8 +87,7 @@ def train(
         compiled |= history.compiled
         for step, kept in history.weights.items():
             if step in scored:
-                assign({p: kept[name] for name, p in scorer.named_parameters()})
-                errors[start + step] = metrics.mae(scorer(x), y)
+                errors[start + step] = metrics.mae(with_weights(model, kept)(x), y)
             if start + step in shown:
                 weights[start + step] = kept
     return Run(recipe, model, errors, weights, compiled)

@@ -150,8 +150,7 @@ def _chain_rule(story: Story, edge: Edge, name: str, caption: str) -> list[Term]
         other = _term("", f"{story.operand(node, 1 - position)}ᵀ", node.seen[1 - position].T)
         left, right = (other, incoming) if position else (incoming, other)
         return [left, right._replace(sign="@"), _term("=", caption, share)]
-    built_in = ops.OPERATIONS.get(node.op.name) is node.op
-    if node.size == 1 or node.op in _SELECTING or (built_in and node.op.masked):
+    if node.size == 1 or node.op in _SELECTING or (node.op.built_in and node.op.masked):
         local = _term("×", _partial(story.names[node], name), local_derivative(node, position))
         summed = node.size > np.size(share)
         return [incoming, local, _term(say("summed_to") if summed else "=", caption, share)]

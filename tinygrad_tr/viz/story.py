@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import whole
-from ..engine import Array, Edge, Value, ancestors, walk
+from ..engine import Array, Edge, Value, ancestors, trace
 from ..engine import operations as ops
 from ..messages import say
 from ..text import printable, shorten
@@ -43,6 +43,7 @@ class Story:
     def __init__(self, root: Value, limit: int) -> None:
         if not isinstance(root, Value):
             raise TypeError(f"give the Value to draw, such as the loss, not {type(root).__name__}")
+        limit = whole("limit", limit)
         self.root, self.values = root, {root: root._data}
         nearest = [root]
         for node in nearest:
@@ -51,12 +52,9 @@ class Story:
                     self.values[parent] = seen
                     nearest.append(parent)
         self.nodes = sorted(nearest, key=lambda node: node.number)
-        self.left_out = (
-            len(ancestors(root)) - len(nearest) if len(nearest) == whole("limit", limit) else 0
-        )
+        self.left_out = len(ancestors(root)) - len(nearest)
 
-        edges: list[Edge] = []
-        gradients = walk(root, np.ones_like(root._data)[()], edges=edges)
+        gradients, edges = trace(root)
         self.gradients = {
             n: gradients.get(n, np.zeros(n.shape)) for n in nearest if n.requires_grad
         }
@@ -92,7 +90,7 @@ class Story:
         assert node.op is not None
         count = len(node.op.rules) or len(node.seen)
         operands = operands or [self.operand(node, i) for i in range(count)]
-        if ops.OPERATIONS.get(node.op.name) is node.op and node.op.name in _SIGNS:
+        if node.op.built_in and node.op.name in _SIGNS:
             return f" {_SIGNS[node.op.name]} ".join(operands)
         if (
             node.op in (ops.total, ops.largest, ops.smallest)
