@@ -85,7 +85,7 @@ def ours(w, compile=None):
     return run
 
 
-def jax_loop(w):
+def jax_loop(w, unroll=1):
     import jax
     import jax.numpy as jnp
 
@@ -121,7 +121,8 @@ def jax_loop(w):
             return ([p - w.lr * d for p, d in zip(params, g)], m, v, t), None
 
         zeros = [jnp.zeros_like(p) for p in params]
-        return jax.lax.scan(step, (params, zeros, zeros, 0.0), batches, length=w.steps)[0][0]
+        start = params, zeros, zeros, 0.0
+        return jax.lax.scan(step, start, batches, length=w.steps, unroll=unroll)[0][0]
 
     batches = None if w.task == "survey" else w.batches().astype(np.int32)
     arguments = jax.device_put((w.start(), *w.data(), batches))

@@ -21,11 +21,12 @@ TARGETS = {
     "one-row SGD": {"JAX": 3},
     "table": {"JAX": 2},
     "digits": {"JAX": 2},
-    "wide": {"PyTorch": 1.2, "NumPy": 1 / 1.15},
+    "wide": {"JAX": 1, "PyTorch": 1.2, "NumPy": 1 / 1.15},
 }
+JAX = {f"JAX, unroll {n}": functools.partial(peers.jax_loop, unroll=n) for n in (1, 4, 16)}
 TRAINERS = {
     "ours": peers.ours,
-    "JAX": peers.jax_loop,
+    **JAX,
     "NumPy": peers.numpy_by_hand,
     "PyTorch": peers.pytorch,
     "PyTorch, 1 thread": functools.partial(peers.pytorch, threads=1),
@@ -45,12 +46,19 @@ def check_same(w, trainers):
 
 
 def microseconds(w, trainers, rounds=7):
-    """For one step. The eager peers take fewer steps, which does not change their cost of each."""
-    steps = {name: w.steps if name in ("ours", "JAX") else min(w.steps, 2048) for name in trainers}
+    """For one step, with each library at the best of its settings.
+
+    The eager peers take fewer steps, which does not change their cost of each.
+    """
+    steps = {name: w.steps if name in ("ours", *JAX) else min(w.steps, 2048) for name in trainers}
     runs = {name: trainer(w._replace(steps=steps[name])) for name, trainer in trainers.items()}
     for run in runs.values():
         run()
-    return {name: 1e6 * time / steps[name] for name, time in medians(runs, rounds).items()}
+    best = {}
+    for name, time in medians(runs, rounds).items():
+        library = name.partition(",")[0]
+        best[library] = min(best.get(library, math.inf), 1e6 * time / steps[name])
+    return best
 
 
 def first_call(trainer, w, **options):
@@ -62,17 +70,17 @@ def first_call(trainer, w, **options):
 
 def fixed():
     rows, verdicts, firsts = [], [], []
+    libraries = list(dict.fromkeys(name.partition(",")[0] for name in TRAINERS))
     for name, w in WORKLOADS.items():
         trainers = {k: t for k, t in TRAINERS.items() if (k, name) != ("scikit-learn", "survey")}
         check_same(w, trainers)
         times = microseconds(w, trainers)
-        times["PyTorch"] = min(times["PyTorch"], times.pop("PyTorch, 1 thread"))
-        rows.append([name, *(times.get(k, "") for k in TRAINERS if "thread" not in k)])
+        rows.append([name, *(times.get(k, "") for k in libraries)])
         verdicts += [
             [name, k, target(times[k] / times["ours"], x)] for k, x in TARGETS[name].items()
         ]
         firsts.append([name, *first_call("ours", w), *first_call("jax_loop", w)])
-    show("Microseconds a step", ["", *(k for k in TRAINERS if "thread" not in k)], rows)
+    show("Microseconds a step", ["", *libraries], rows)
     show("Targets", ["", "against", "we are faster by"], verdicts)
     show("The first call", ["", "ours, s", "ours, peak MB", "JAX, s", "JAX, peak MB"], firsts)
 
@@ -97,11 +105,7 @@ def draw(random):
 
 def drawn(seed=None):
     seed = int(np.random.default_rng().integers(10**6)) if seed is None else seed
-    random, rows, trainers = (
-        np.random.default_rng(seed),
-        [],
-        {"ours": peers.ours, "JAX": peers.jax_loop},
-    )
+    random, rows, trainers = np.random.default_rng(seed), [], {"ours": peers.ours, **JAX}
     for w in (draw(random) for _ in range(20)):
         check_same(w, trainers)
         times = microseconds(w, trainers, rounds=3)
@@ -109,7 +113,7 @@ def drawn(seed=None):
         rows.append([name, w.batch, *times.values(), times["JAX"] / times["ours"]])
     show(
         f"Drawn networks (seed {seed}), microseconds a step",
-        ["", "batch", *trainers, "ratio"],
+        ["", "batch", "ours", "JAX", "ratio"],
         rows,
     )
     ratios = [row[-1] for row in rows]

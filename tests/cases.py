@@ -5,6 +5,27 @@ from typing import NamedTuple
 import numpy as np
 import scipy.special
 
+from tinygrad_tr.compiler import Outcome
+from tinygrad_tr.compiler.runner import CompiledRunner
+
+
+def both_ways(compute, leaves, later=None):
+    """What `compute()` gives as machine code and in Python, once the leaves hold `later`."""
+
+    def step():
+        outputs = compute()
+        for leaf in leaves:  # what no step writes would be folded into constants
+            leaf.assign(+leaf.array)
+        return Outcome(outputs, [])
+
+    runner, plan = CompiledRunner([step], {}), np.zeros(1, np.int8)
+    runner.run(plan)
+    for leaf, numbers in zip(leaves, later or ()):
+        leaf.data = numbers
+    done, compiled = runner.run(plan)
+    assert done == 1
+    return compiled, np.concatenate(compute(), axis=None)
+
 
 class Case(NamedTuple):
     f: object
@@ -54,7 +75,7 @@ CASES = {
     "power": Case(np.power, TWO, positive=True),
     "powers": Case(lambda x: x**3 + x**-1 + 2**x + (x * x) ** 0.5 + x**0, ONE),
     "scalars": Case(lambda a, b: (1 - a) / b - 2 / a * b, [(), ()]),
-    "logic": Case(lambda a, b: np.where((a > 0) & ~(b > 0) | (a > 1), a, 0) * b, TWO),
+    "logic": Case(lambda a, b: np.where((a > 0) & ~(b > 0) | (a > 1) ^ (b > 1), a, 0) * b, TWO),
     "counting": Case(lambda x: x * (x > 0).sum() + ((x > 0) + (x > 1)), ONE),
     "clip": Case(lambda x: np.clip(x, -0.7, 0.9), ONE),
     "sigmoid": Case(lambda x: x.sigmoid(), ONE, scipy.special.expit),

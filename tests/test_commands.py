@@ -13,7 +13,7 @@ import tinygrad_tr as tg
 from tinygrad_tr import Value
 from tinygrad_tr.cli import main
 from tinygrad_tr.formula import Formula
-from tinygrad_tr.messages import CATALOGUE, LANGUAGES
+from tinygrad_tr.locales import LANGUAGES, catalogue
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -129,7 +129,7 @@ def test_powers_bind_as_in_mathematics():
 def test_train_and_predict(run, language):
     train = "train", EXAMPLES / "generated_survey.csv", "--target", "Satın aldı mı?", "-o", "m"
     status, out, _ = run(*train, "--lang", language, "--ignore", "yaşınız", "--hidden", 9, 5)
-    assert status == 0 and CATALOGUE["learned"][LANGUAGES.index(language)] in out
+    assert status == 0 and catalogue(language)["learned"] in out
     facts = json.loads(run(*train, "--json", "--lang", language)[1])
     assert facts["task"] == "binary" and facts["scores"]["log_loss"] < facts["baseline"]["log_loss"]
     facts = json.loads(run("predict", "m", EXAMPLES / "generated_prospects.csv", "--json")[1])
@@ -162,7 +162,9 @@ def test_every_message_is_translated_and_exists():
     def fields(text):
         return {name for _, name, _, _ in string.Formatter().parse(text)} - {None}
 
-    for key, (english, turkish) in CATALOGUE.items():
+    assert list(catalogue("en")) == list(catalogue("tr"))
+    for key, english in catalogue("en").items():
+        turkish = catalogue("tr")[key]
         assert turkish and fields(english) == fields(turkish), key
         assert english != turkish or key == "model", key
     for path in Path(tg.__file__).parent.rglob("*.py"):
@@ -170,4 +172,4 @@ def test_every_message_is_translated_and_exists():
             match node:
                 case ast.Call(ast.Name("say" | "mistake"), [ast.Constant(key)], keywords):
                     given = {keyword.arg for keyword in keywords}
-                    assert None in given or given == fields(CATALOGUE[key][0]), (path, key)
+                    assert None in given or given == fields(catalogue("en")[key]), (path, key)

@@ -4,6 +4,7 @@ import platform
 
 import numpy as np
 import pytest
+from cases import both_ways
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -12,9 +13,8 @@ import tinygrad_tr as tg
 from tinygrad_tr import Value, losses, nn, optim
 from tinygrad_tr.compiler import elementwise, lowering, machine
 from tinygrad_tr.compiler.program import Target
-from tinygrad_tr.engine import Outcome, current, gradients
+from tinygrad_tr.engine import gradients
 from tinygrad_tr.engine import operations as ops
-from tinygrad_tr.training.runner import Runner
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.normal(size=(9, 3)), RANDOM.integers(3, size=9)
@@ -130,12 +130,9 @@ def test_each_lowering_at_the_extremes(processor, dtype):
     arithmetic = [op for op in elementwise.LOWERINGS if op.rules and op is not ops.where]
 
     def step():
-        return Outcome([current(op(*(a, b)[: len(op.rules)])) for op in arithmetic], {}, [])
+        return [op(*(a, b)[: len(op.rules)]).array for op in arithmetic]
 
-    compiled, eager = (
-        Runner([step], [a, b], c, False).run(np.zeros(1, int))[1].reshape(len(arithmetic), -1)
-        for c in (True, False)
-    )
+    compiled, eager = (side.reshape(len(arithmetic), -1) for side in both_ways(step, [a, b]))
     for op, ours, numpys in zip(arithmetic, compiled, eager):
         cancelling = 4 * info.eps * (op is ops.logaddexp)
         assert_allclose(ours, numpys, 5 * info.eps, 2 * info.tiny + cancelling, err_msg=op.name)
@@ -199,14 +196,15 @@ def test_own_code(f, loss):
     [
         (lambda w, x: x @ w if w.sum() > 0 else -x @ w, "cannot read"),
         (lambda w, x: x @ w * w[0, 0].item(), "cannot read"),
-        (lambda w, x: x @ w.data, "cannot read"),
+        (lambda w, x: x @ w @ np.linalg.pinv(w.data), "cannot read"),
         (lambda w, x: x @ w + w[w > 0].sum(), "cannot read"),
         (
             lambda w, x: x @ tg.primitive(np.exp, lambda g, out, x: g * out)(w),
             "exp has no lowering",
         ),
-        (lambda w, x: x @ w * RANDOM.random(), "two recordings"),
-        (lambda w, x: x @ w * RANDOM.random(99)[:3], "two recordings"),
+        (lambda w, x: x @ w * RANDOM.random(), "RANDOM.* changes"),
+        (lambda w, x: x @ w * RANDOM.random(99)[:3], "RANDOM.* changes"),
+        (lambda w, x: x @ w * np.random.default_rng().random(), "two recordings"),
     ],
 )
 def test_what_cannot_be_recorded_is_refused(f, message):
@@ -275,11 +273,9 @@ def test_random_tensor_programs(processor, seed):
         for move, i, j, axis in plan.tolist():
             nodes.append(moves[move](nodes[-1 - i], nodes[-1 - j], axis))
         slopes = gradients((nodes[-1] * nodes[-2]).sum(), leaves)
-        return Outcome([current(nodes[-1]), *slopes], {}, [])
+        return [nodes[-1].array, *slopes]
 
-    compiled, eager = (
-        Runner([step], leaves, c, False).run(np.zeros(1, int))[1] for c in (True, False)
-    )
+    compiled, eager = both_ways(step, leaves)
     exact = all(leaf.dtype == np.float64 for leaf in leaves)
     assert_allclose(
         compiled, eager, rtol=0, atol=(1e-10 if exact else 1e-3) * (1 + abs(eager).max())

@@ -4,12 +4,13 @@ import autograd
 import autograd.numpy as anp
 import numpy as np
 import pytest
-from cases import CASES, random_graph
+from cases import CASES, both_ways, random_graph
 
 import tinygrad_tr as tg
 from tinygrad_tr import Value
-from tinygrad_tr.engine import OPERATIONS, Outcome, Recording, ancestors, current, gradients, switch
-from tinygrad_tr.training.runner import Runner
+from tinygrad_tr.compiler import Outcome
+from tinygrad_tr.compiler.recording import Recording
+from tinygrad_tr.engine import OPERATIONS, gradients
 
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 
@@ -57,16 +58,13 @@ def test_compiled_equals_eager(case):
 
     def step():
         slopes = gradients(scalar(case.f)(*leaves), leaves)
-        return Outcome([current(case.f(*leaves)), *slopes], {}, [])
+        return [case.f(*leaves).array, *slopes]
 
     if case in (CASES["cumsum"], CASES["cumsum, flat"]):
         with pytest.raises(tg.RecordingError, match="cumsum has no lowering"):
-            Runner([step], leaves, compiled=True, verify=False)
+            both_ways(step, leaves)
         return
-    runners = [Runner([step], leaves, compiled, verify=True) for compiled in (True, False)]
-    for leaf, other in zip(leaves, case.inputs(seed=1)):  # not the numbers that were recorded
-        leaf.data = other
-    compiled, eager = (runner.run(np.zeros(1, int))[1] for runner in runners)
+    compiled, eager = both_ways(step, leaves, case.inputs(seed=1))  # not the recorded numbers
     np.testing.assert_allclose(compiled, eager, rtol=1e-12, atol=1e-13)
 
 
@@ -74,10 +72,11 @@ def test_every_operation_has_a_case():
     reached = set()
     for case in CASES.values():
         leaves = list(map(Value, case.inputs()))
-        with switch(recording=Recording(leaves)):
-            y = scalar(case.f)(*leaves)
-            slopes = [g for g in gradients(y, leaves) if isinstance(g, Value)]
-        reached |= {node.op.name for node in ancestors(y, *slopes) if node.op}
+
+        def step(f=scalar(case.f), leaves=leaves):
+            return Outcome(gradients(f(*leaves), leaves), [])
+
+        reached |= {node.op.name for node in Recording(step).tape.nodes}
     assert set(OPERATIONS) - reached == set()
 
 

@@ -279,7 +279,15 @@ def test_a_loss_of_ones_own_never_pairs_every_row_with_every_other(shape, prepar
         model = nn.MLP([3, 1])
         return tg.fit(model, loss, optim.GD(model.parameters(), 0.1), X, Y.reshape(shape), 5).loss
 
-    assert_allclose(train(lambda p, t: ((prepare(p) - t) ** 2).mean()), train(losses.MSE()))
+    def own(p, t):
+        return ((prepare(p) - t) ** 2).mean()
+
+    if (prepare is np.ravel) == (shape == (-1,)):
+        assert_allclose(train(own), train(losses.MSE()))
+    else:
+        with pytest.raises(ValueError, match=r"pairs every prediction.*ravel"):
+            train(own)
+    train(lambda p, t: ((p - t.ravel()[None, :]) ** 2 + (p - p.ravel()) ** 2).mean())
 
 
 def test_setups_that_would_silently_go_wrong_are_refused():

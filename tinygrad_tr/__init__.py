@@ -7,23 +7,17 @@
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from .engine import (
-    RecordingError,
-    Value,
-    grad,
-    hessian,
-    jacobian,
-    no_grad,
-    primitive,
-    value_and_grad,
-)
+from . import functions as functions  # gives Values the rest of NumPy
+from .engine import Value, no_grad
+from .engine.transforms import grad, hessian, jacobian, primitive, value_and_grad
 
 if TYPE_CHECKING:
     from . import losses, metrics, nn, optim, tables, viz
     from .checking import find_nan, gradcheck
-    from .messages import language
+    from .compiler import RecordingError
+    from .locales import language
     from .storage import load, save
     from .training import Diverged, History, Minimum, fit, minimize
 else:
@@ -31,10 +25,10 @@ else:
         **dict.fromkeys(["find_nan", "gradcheck"], "checking"),
         **dict.fromkeys(["load", "save"], "storage"),
         **dict.fromkeys(["Diverged", "History", "Minimum", "fit", "minimize"], "training"),
-        "language": "messages",
+        **{"RecordingError": "compiler", "language": "locales"},
     }
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         """Load all but the engine on first use, so that importing stays quick."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

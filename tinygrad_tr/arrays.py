@@ -2,31 +2,29 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .engine import Array, Value, forbid
-from .messages import mistake
+from .locales import mistake
 
 
-def positive(name: str, number: Any, or_zero: bool = False) -> float:
+def positive(name: str, number: object, or_zero: bool = False) -> float:
     """`number`, if it is finite and above zero."""
-    valid = isinstance(number, Real) and math.isfinite(number)
-    if not (valid and (number > 0 or (or_zero and number == 0))):
+    if not (isinstance(number, Real) and 0 <= float(number) < math.inf and (number or or_zero)):
         raise mistake("not_negative" if or_zero else "not_positive", name=name, got=number)
     return float(number)
 
 
-def fraction(name: str, number: Any) -> float:
+def fraction(name: str, number: object) -> float:
     """`number`, if it is at least 0 and below 1."""
     if not (isinstance(number, Real) and 0 <= float(number) < 1):
         raise mistake("not_fraction", name=name, got=number)
     return float(number)
 
 
-def whole(name: str, number: Any, least: int = 1) -> int:
+def whole(name: str, number: object, least: int = 1) -> int:
     """`number`, if it is an integer of at least `least`."""
     if not isinstance(number, Integral) or int(number) < least:
         raise mistake("not_whole", name=name, least=least, got=number)
@@ -44,9 +42,9 @@ def forbid_rows(wrong: Array, name: str, problem: str) -> None:
     forbid(wrong, lambda at: ValueError(f"row {at[0]} of {name} (counting from 0) {problem}"))
 
 
-def numbers(data: Any, name: str, dtype: DTypeLike = np.float64) -> Array:
+def numbers(data: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> Array:
     """A list, array, Value or data frame as finite floats. It may share the caller's memory."""
-    data = data.data if isinstance(data, Value) else data
+    data = data.array if isinstance(data, Value) else data
     try:
         array = np.asarray(data, order="C")
         if array.dtype.kind in "cmM":

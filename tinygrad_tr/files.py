@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from .messages import mistake
+from .locales import mistake
 
 Where: TypeAlias = str | os.PathLike[str]
 

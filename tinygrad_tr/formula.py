@@ -8,24 +8,29 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .engine import OPERATIONS, Array, Value, as_value
+from .engine import OPERATIONS, Value, as_value
 from .engine import operations as ops
-from .messages import mistake
+from .locales import mistake
 
 MOST_CHARACTERS = 2000
 MOST_DEPTH = 200
 
 _UNARY = "exp expm1 log log2 log1p sqrt sin cos tan arctan tanh sigmoid relu sign"
-FUNCTIONS: dict[str, Callable[..., Array]] = {
+FUNCTIONS: dict[str, Callable[..., ArrayLike]] = {
     **{name: OPERATIONS[name] for name in _UNARY.split()},
-    **{"ln": ops.log, "atan": ops.arctan, "abs": ops.absolute, "softplus": Value.softplus},
+    **{
+        "ln": ops.log,
+        "atan": ops.arctan,
+        "abs": ops.absolute,
+        "softplus": lambda x: ops.logaddexp(x, 0),
+    },
     **{"max": ops.maximum, "min": ops.minimum},
 }
-_OPERATORS: dict[type, Callable[..., Array]] = {
+_OPERATORS: dict[type, Callable[..., ArrayLike]] = {
     **{ast.Add: ops.add, ast.Sub: ops.subtract, ast.Mult: ops.multiply, ast.Div: ops.divide},
     **{ast.Pow: ops.power, ast.USub: ops.negative, ast.UAdd: ops.identity},
 }
@@ -101,16 +106,11 @@ class Formula:
         with np.errstate(all="ignore"):
             return as_value(self._evaluate(dict(zip(self.names, values, strict=True))))
 
-    def of_vector(self) -> Callable[[Value], Value]:
+    def of_vector(self, x: Value) -> Value:
         """The same function of one array, as `minimize` wants it."""
+        return self(*x) if x.shape else self(x)
 
-        def f(x: Value) -> Value:
-            return self(*x) if x.shape else self(x)
-
-        f.structure = self.text  # type: ignore[attr-defined]
-        return f
-
-    def _translate(self, node: ast.expr, depth: int) -> Callable[[Mapping[str, Value]], Any]:
+    def _translate(self, node: ast.expr, depth: int) -> Callable[[Mapping[str, Value]], ArrayLike]:
         if depth > MOST_DEPTH:
             raise mistake("formula_too_large", length=MOST_CHARACTERS, depth=MOST_DEPTH)
         match node:
@@ -138,7 +138,7 @@ class Formula:
         parts = [self._translate(operand, depth + 1) for operand in operands]
         return lambda values: function(*[part(values) for part in parts])
 
-    def _function(self, name: str, count: int) -> Callable[..., Array]:
+    def _function(self, name: str, count: int) -> Callable[..., ArrayLike]:
         if name in self.names:
             raise mistake("formula_times", right=re.sub(rf"\b{name}\s*\(", f"{name}*(", self.text))
         if name not in FUNCTIONS:

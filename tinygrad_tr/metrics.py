@@ -4,18 +4,18 @@ Each takes `(prediction, target)`, in that order.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .arrays import forbid_rows, match, numbers
 from .engine import Array
 
 
-def _errors(prediction: Array, target: Array) -> Array:
+def _errors(prediction: ArrayLike, target: ArrayLike) -> Array:
     prediction, target = numbers(prediction, "the prediction"), numbers(target, "the target")
     return prediction - (match(target, prediction.shape) if prediction.shape else target)
 
 
-def rmse(prediction: Array, target: Array) -> float:
+def rmse(prediction: ArrayLike, target: ArrayLike) -> float:
     """The root of the mean squared error, in the target's own unit.
 
     >>> rmse([1, 7], [0, 0])
@@ -24,7 +24,7 @@ def rmse(prediction: Array, target: Array) -> float:
     return float(np.sqrt(np.mean(_errors(prediction, target) ** 2)))
 
 
-def mae(prediction: Array, target: Array) -> float:
+def mae(prediction: ArrayLike, target: ArrayLike) -> float:
     """The mean absolute error.
 
     >>> mae([1, 7], [0, 0])
@@ -36,7 +36,7 @@ def mae(prediction: Array, target: Array) -> float:
 def _classes(scores: Array, name: str) -> Array:
     """Class numbers from a column for each class, from probabilities of yes, or as they are."""
     if scores.ndim == 2 and scores.shape[1] > 1:
-        return scores.argmax(1)
+        return np.asarray(scores.argmax(1))
     scores = match(scores, scores.shape[:1] or (1,))
     if np.all((scores >= 0) & (scores <= 1)):
         return (scores > 0.5).astype(int)
@@ -45,12 +45,12 @@ def _classes(scores: Array, name: str) -> Array:
     return scores.astype(int)
 
 
-def _both_classes(prediction: Array, target: Array) -> tuple[Array, Array]:
+def _both_classes(prediction: ArrayLike, target: ArrayLike) -> tuple[Array, Array]:
     predicted = _classes(numbers(prediction, "the prediction"), "the prediction")
     return predicted, match(_classes(numbers(target, "the target"), "the target"), predicted.shape)
 
 
-def accuracy(prediction: Array, target: Array) -> float:
+def accuracy(prediction: ArrayLike, target: ArrayLike) -> float:
     """The share of rows whose likeliest class is right.
 
     A prediction is a score for each class, a probability of yes, or a class number.
@@ -61,7 +61,7 @@ def accuracy(prediction: Array, target: Array) -> float:
     return float(np.mean(np.equal(*_both_classes(prediction, target))))
 
 
-def confusion_matrix(prediction: Array, target: Array) -> NDArray[np.int64]:
+def confusion_matrix(prediction: ArrayLike, target: ArrayLike) -> NDArray[np.int64]:
     """Counts of rows, with the true class down the side and the predicted class across.
 
     >>> confusion_matrix([0.9, 0.2, 0.6, 0.1], [1, 0, 0, 0]).tolist()
@@ -75,7 +75,7 @@ def confusion_matrix(prediction: Array, target: Array) -> NDArray[np.int64]:
     return counts
 
 
-def log_loss(prediction: Array, target: Array) -> float:
+def log_loss(prediction: ArrayLike, target: ArrayLike) -> float:
     """The mean of -log(the probability given to the true class), in nats.
 
     A prediction is a probability of yes, or one for each class.
@@ -89,5 +89,14 @@ def log_loss(prediction: Array, target: Array) -> float:
     forbid_rows((p < 0).any(1) | (abs(p.sum(1) - 1) > 1e-4), "the prediction", problem)
     true = _both_classes(p, target)[1]
     forbid_rows(true >= p.shape[1], "the target", "names a class that has no probability")
-    with np.errstate(divide="ignore"):
-        return float(np.mean(0 - np.log(p[np.arange(len(p)), true])))
+    return float(log_losses(p, true).mean())
+
+
+@np.errstate(divide="ignore")
+def log_losses(probabilities: Array, classes: Array) -> Array:
+    """Each row's log loss, unchecked, from a column for each class and the true class numbers.
+
+    >>> log_losses(np.eye(2), np.array([0, 0])).tolist()
+    [0.0, inf]
+    """
+    return np.asarray(0 - np.log(probabilities[np.arange(len(classes)), classes]))

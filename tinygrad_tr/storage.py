@@ -12,15 +12,17 @@ import safetensors.numpy
 
 from . import nn
 from .arrays import whole
-from .engine import Array, Value, assign
+from .engine import Array, Stream, Value
 from .files import Where, write
-from .messages import InputError, mistake
+from .locales import InputError, mistake
+from .nn.module import state_of
 from .optim import Optimizer
 
 FORMAT, VERSION = "tinygrad_tr", 1
 M = TypeVar("M", bound=nn.Module)
 
 _PLAIN = {kind.__name__: kind for kind in (nn.Sigmoid, nn.Tanh, nn.ReLU)}
+_SAMPLER = {"seed": "seed", "n": "rows", "position": "visited"}  # its attributes, in the file
 _STACKS = {kind.__name__: kind for kind in (nn.Sequential, nn.MLP)}
 
 
@@ -40,23 +42,23 @@ def write_file(
     path: Where, model: nn.Module, optimizer: Optimizer | None, facts: dict[str, Any]
 ) -> None:
     """`save`, with more entries for the metadata."""
-    tensors = {name: np.array(value._data, order="C") for name, value in model.named_values()}
+    leaves = state_of(model).leaves
     facts = facts | {
-        "architecture": _architecture(model, tensors),
-        "frozen": [name for name, value in model.named_values() if not value.requires_grad],
-        "dropout": {name: [m.seed, m.draws.position] for name, m in _dropouts(model)},
+        "architecture": _architecture(model, {name: leaf.array for name, leaf in leaves.items()}),
+        "frozen": [name for name, leaf in leaves.items() if not leaf.requires_grad],
+        "dropout": {name: [s.seed, s.position] for name, s in _streams(model).items()},
     }
     if optimizer is not None:
-        tensors |= {
-            name: np.array(v._data, order="C") for name, v in _memory(model, optimizer).items()
+        leaves |= _memory(names := _names(model, optimizer), optimizer)
+        facts["optimizer"] = {
+            **{"type": type(optimizer).__name__, "steps": optimizer.steps},
+            **{key: getattr(optimizer.sampler, ours) for ours, key in _SAMPLER.items()},
+            "updates": {names[p]: count.position for p, count in optimizer.counts.items()},
         }
-        counters = {key: getattr(optimizer, key) for key in ("seed", "steps", "rows", "visited")}
-        facts["optimizer"] = {"type": type(optimizer).__name__, **counters}
+    tensors = {name: np.array(leaf.array, order="C") for name, leaf in leaves.items()}
     metadata = {key: json.dumps(fact) for key, fact in facts.items()}
-    write(
-        path,
-        safetensors.numpy.save(tensors, metadata | {"format": FORMAT, "version": str(VERSION)}),
-    )
+    metadata |= {"format": FORMAT, "version": str(VERSION)}
+    write(path, safetensors.numpy.save(tensors, metadata))
 
 
 @overload
@@ -112,50 +114,51 @@ def restore(
     if into is None and facts["architecture"] is None:
         raise mistake("model_needs_into", path=path)
     model = _build(facts["architecture"], tensors) if into is None else into
-    values, counters = dict(model.named_values()), {}
+    leaves = state_of(model).leaves
+    counters: list[tuple[object, str, object]] = []  # whose, which, and its number
+    for name, stream in _streams(model).items():
+        counters += zip([stream] * 2, ["seed", "position"], facts["dropout"].get(name, ()))
     if optimizer is None:
         tensors = {name: x for name, x in tensors.items() if not name.startswith("optimizer/")}
-    elif facts.get("optimizer", {}).get("type") != type(optimizer).__name__:
+    elif (state := facts.get("optimizer", {})).get("type") != type(optimizer).__name__:
         raise mistake("model_optimizer", path=path, kind=type(optimizer).__name__)
     else:
-        values |= _memory(model, optimizer)
-        counters = {
-            k: whole(k, facts["optimizer"][k], 0) for k in ("seed", "steps", "rows", "visited")
-        }
-    for name in [*values, *tensors]:
-        saved, wanted = (side[name].shape if name in side else "-" for side in (tensors, values))
+        names, steps = _names(model, optimizer), state["steps"]
+        leaves |= _memory(names, optimizer)
+        counters += [(optimizer.sampler, ours, state[key]) for ours, key in _SAMPLER.items()]
+        counters += [(optimizer, "steps", steps)]
+        for p, count in optimizer.counts.items():
+            counters.append((count, "position", state.get("updates", {}).get(names[p], steps)))
+    for name in [*leaves, *tensors]:
+        saved, wanted = (side[name].shape if name in side else "-" for side in (tensors, leaves))
         if saved != wanted:
             raise mistake("model_mismatch", path=path, name=name, saved=saved, wanted=wanted)
     ours, theirs = (_layer_types(d) for d in (_describe(model), facts["architecture"]))
     if None not in ours + theirs and ours != theirs:
         raise mistake("model_other_layers", path=path)
-    draws = [
-        (
-            m,
-            whole("seed", facts["dropout"][name][0], 0),
-            whole("draws", facts["dropout"][name][1], 0),
-        )
-        for name, m in _dropouts(model)
-        if name in facts["dropout"]
-    ]
-    assign({value: tensors[name][()] for name, value in values.items()})
-    for module, seed, position in draws:
-        module.seed, module.draws.position = seed, position
-    for key, number in counters.items():
-        setattr(optimizer, key, number)
+    for owner, key, number in [(owner, key, whole(key, n, 0)) for owner, key, n in counters]:
+        setattr(owner, key, number)
+    for name, leaf in leaves.items():
+        leaf.assign(tensors[name].astype(leaf.dtype)[()])
     for name in facts["frozen"] if into is None else ():
-        values[name].requires_grad = False
+        leaves[name].requires_grad = False
     return model.eval()
 
 
-def _dropouts(model: nn.Module) -> list[tuple[str, nn.Dropout]]:
-    return [(name, m) for name, m in model.named_modules() if isinstance(m, nn.Dropout)]
+def _streams(model: nn.Module) -> dict[str, Stream]:
+    """As the file names them: a stream called "draws" goes by its layer's name."""
+    streams = state_of(model).streams.items()
+    return {f".{name}".removesuffix(".draws")[1:]: stream for name, stream in streams}
 
 
-def _memory(model: nn.Module, optimizer: Optimizer) -> dict[str, Value]:
-    names = {value: name for name, value in model.named_values()}
+def _names(model: nn.Module, optimizer: Optimizer) -> dict[Value, str]:
+    names = {leaf: name for name, leaf in state_of(model).leaves.items()}
     if not all(p in names for p in optimizer.params):
         raise mistake("model_other_parameters")
+    return names
+
+
+def _memory(names: dict[Value, str], optimizer: Optimizer) -> dict[str, Value]:
     return {
         f"optimizer/{kind}/{names[p]}": value
         for kind, values in optimizer.memory().items()
@@ -184,7 +187,7 @@ def _architecture(model: nn.Module, tensors: dict[str, Array]) -> dict[str, Any]
         copy = _build(description := _describe(model), tensors)
     except (LookupError, ValueError, TypeError):
         return None
-    shapes = [{name: v.shape for name, v in m.named_values()} for m in (model, copy)]
+    shapes = [{name: v.shape for name, v in state_of(m).leaves.items()} for m in (model, copy)]
     return description if shapes[0] == shapes[1] else None
 
 
@@ -192,11 +195,8 @@ def _build(description: dict[str, Any], tensors: dict[str, Array], prefix: str =
     """Sizes come from the tensors, so a file cannot ask for more memory than it takes itself."""
     kind = description["type"]
     if kind == "Linear":
-        (inputs, outputs), dtype = (
-            tensors[f"{prefix}weight"].shape,
-            tensors[f"{prefix}weight"].dtype,
-        )
-        return nn.Linear(inputs, outputs, bias=f"{prefix}bias" in tensors, seed=0, dtype=dtype)
+        inputs, outputs = (weight := tensors[f"{prefix}weight"]).shape
+        return nn.Linear(inputs, outputs, f"{prefix}bias" in tensors, 0, weight.dtype)
     if kind == "SurveyNet":
         (questions, hidden), dtype = tensors[f"{prefix}syn0"].shape, tensors[f"{prefix}syn0"].dtype
         return nn.SurveyNet(questions, hidden, dtype=dtype)

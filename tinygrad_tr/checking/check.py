@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..engine import Array, Value
+from .flattened import Comparison, flattened
 from .report import Fault, Report
-from .subject import Comparison, subject
 
 _USES_CHECKED = 50  # of each operation
 
 
-def gradcheck(f: Callable[..., Any], *inputs: Any, wrt: Iterable[Value] | None = None) -> Report:
+def gradcheck(
+    f: Callable[..., object], *inputs: ArrayLike, wrt: Iterable[Value] | None = None
+) -> Report:
     """Check the gradient of `f(*inputs)` along its inputs, or along the leaves in `wrt`.
 
     It works on float64 copies, and leaves all data and gradients as they were.
@@ -24,7 +26,7 @@ def gradcheck(f: Callable[..., Any], *inputs: Any, wrt: Iterable[Value] | None =
     >>> gradcheck(lambda x: cube(x).sin(), 0.5).culprit
     'cube'
     """
-    with subject(f, inputs, wrt) as whole:
+    with flattened(f, inputs, wrt) as whole:
         if not whole.is_repeatable():
             return Report([], "not_repeatable")
         comparisons = whole.compare_all(seconds=1)
@@ -64,7 +66,7 @@ def _check_rule(node: Value, position: int, at: Array, gain: float) -> list[Comp
     """One operation alone, with its other inputs as they really were."""
     op, before, after = node.op, node.seen[:position], node.seen[position + 1 :]
     assert op is not None
-    with subject(lambda x: op(*before, x, *after), [at], gain=gain) as single:
+    with flattened(lambda x: op(*before, x, *after), [at], gain=gain) as single:
         return single.compare_all(seconds=0.005)
 
 

@@ -1,13 +1,12 @@
 """`find_nan`: where a NaN or an infinity entered a result or its gradient."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..engine import Array, Value, trace
 from ..engine import operations as ops
-from ..engine.value import read_only
-from ..messages import say
+from ..locales import say
 from ..text import printable
 
 
@@ -20,7 +19,7 @@ class Origin(NamedTuple):
 
     operation: str
     phase: str  # "forward" or "backward"
-    inputs: tuple[Any, ...]
+    inputs: tuple[Array, ...]
     result: Array  # its value, or the gradient that its rule gave
     node: Value
 
@@ -45,7 +44,7 @@ def find_nan(value: Value) -> Origin | None:
     >>> find_nan(x.sqrt() + x)
     the backward pass stops being finite at sqrt(0.0), whose rule gives inf
     """
-    if _is_bad(value._data):
+    if _is_bad(value.array):
         return _forward(value)
     gradients, edges = trace(value)
     harmed = {node for node, g in gradients.items() if node.op is None and _is_bad(g)}
@@ -53,12 +52,12 @@ def find_nan(value: Value) -> Origin | None:
     for node, position, share in reversed(edges) if harmed else ():
         if node.op and node.inputs[position] in harmed and _is_bad(share):
             harmed.add(node)
-            origin = Origin(node.op.name, "backward", (*map(read_only, node.seen),), share, node)
+            origin = Origin(node.op.name, "backward", (*map(ops.detach, node.seen),), share, node)
     return origin
 
 
 def _forward(value: Value) -> Origin:
-    found, waiting = {value: value._data}, [value]
+    found, waiting = {value: value.array}, [value]
     while waiting:
         node = waiting.pop()
         seen = list(node.seen)
@@ -69,5 +68,5 @@ def _forward(value: Value) -> Origin:
                 found[parent] = original
                 waiting.append(parent)
     node = min(found, key=lambda node: node.number)
-    name, inputs = node.op.name if node.op else "input", (*map(read_only, node.seen),)
-    return Origin(name, "forward", inputs, read_only(found[node]), node)
+    name, inputs = node.op.name if node.op else "input", (*map(ops.detach, node.seen),)
+    return Origin(name, "forward", inputs, ops.detach(found[node]), node)

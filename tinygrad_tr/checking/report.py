@@ -4,9 +4,9 @@ import html
 import math
 from typing import Any, NamedTuple
 
-from ..messages import say
+from ..locales import say
 from ..text import printable, table
-from .subject import Comparison
+from .flattened import Comparison
 
 _MOST_ROWS = 20
 

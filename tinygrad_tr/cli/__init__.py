@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from ..messages import InputError, language, say
+from ..locales import InputError, language, say
 from ..text import printable
 from ..training import Diverged
 from .arguments import chosen_language, parse

@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 
 from ..arrays import positive, whole
 from ..formula import FUNCTIONS, read_number
-from ..messages import CATALOGUE, LANGUAGES, InputError, mistake, say
+from ..locales import LANGUAGES, InputError, catalogue, mistake, say
 from ..training import survey
 
-_ARGPARSE = {texts[0]: key for key, texts in CATALOGUE.items() if key.startswith("argparse_")}
+_ARGPARSE = {text: key for key, text in catalogue("en").items() if key.startswith("argparse_")}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -11,7 +11,7 @@ from ..arrays import fraction
 from ..engine import Value, gradients
 from ..files import check_suffix, check_writable, write
 from ..formula import Formula, read_point
-from ..messages import mistake, say
+from ..locales import mistake, say
 from ..text import printable, table
 from ..training import survey
 from .answer import Answer
@@ -91,7 +91,7 @@ def graph(options: Namespace) -> Answer:
 
 def minimize(options: Namespace) -> Answer:
     formula, inputs = _read(options)
-    names, f, plot = formula.names, formula.of_vector(), _plotter(options.plot)
+    names, f, plot = formula.names, formula.of_vector, _plotter(options.plot)
     start = [x.item() for x in inputs]
     low, high = options.bounds or (-np.inf, np.inf)
     for name, x in zip(names, start):

@@ -6,7 +6,7 @@ from pathlib import Path
 from .. import nn
 from ..checking import Report, gradcheck
 from ..files import check_writable
-from ..messages import say
+from ..locales import say
 from ..text import printable, table
 from ..training import survey as experiment
 from .answer import Answer

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import tables
 from ..files import check_suffix, check_writable, refuse_to_overwrite
-from ..messages import mistake, say
+from ..locales import mistake, say
 from ..tables.kinds import KINDS
 from ..tables.learning import FEWEST_PEOPLE
 from ..tables.predicting import SUFFIXES

@@ -1,5 +1,9 @@
-"""Recorded graph -> instructions -> fused loops -> machine code. It knows operations only."""
+"""Recorded step -> instructions -> fused loops -> machine code. It knows operations only.
 
-from .runner import CompiledRunner
+`runner.CompiledRunner` puts the passes together. It is not imported here, as it needs llvmlite.
+"""
 
-__all__ = ["CompiledRunner"]
+from .recording import Outcome, RecordingError, Step
+from .safety import Code, foreign, reach
+
+__all__ = ["Code", "Outcome", "RecordingError", "Step", "foreign", "reach"]

@@ -187,7 +187,8 @@ LOWERINGS: dict[Operation, Callable[..., Vector]] = {
     ops.greater_equal: lambda a, b: a.compare("oge", b),
     ops.equal: lambda a, b: a.compare("oeq", b),
     ops.not_equal: lambda a, b: a.compare("une", b),
-    ops.logical_and: lambda a, b: a.apply("and", b),
-    ops.logical_or: lambda a, b: a.apply("or", b),
-    ops.logical_not: lambda x: x.apply("xor", 1),
+    ops.bitwise_and: lambda a, b: a.apply("and", b),
+    ops.bitwise_or: lambda a, b: a.apply("or", b),
+    ops.bitwise_xor: lambda a, b: a.apply("xor", b),
+    ops.invert: lambda x: x.apply("xor", 1),
 }

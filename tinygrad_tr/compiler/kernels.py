@@ -7,7 +7,7 @@ from ..engine import Operation
 from ..engine import operations as ops
 from .elementwise import LOWERINGS, cast
 from .ir import Function, Place, Vector
-from .program import Instruction, Program, Target, View, dense, merge_axes
+from .program import Given, Map, Move, Program, Reduce, Target, View, dense, merge_axes
 from .schedule import Schedule
 
 _NEUTRAL = {ops.add: -0.0, ops.maximum: -math.inf, ops.minimum: math.inf}
@@ -29,14 +29,14 @@ class Kernels(Function):
         # x - x has no bit set unless x is NaN or infinite.
         self.faults = [self.number(0, "i32", target.lanes("f"))]
         for members in loops:
-            kinds = [self.instructions[i].op for i in members]
-            if "reduce" in kinds:
-                i = members[kinds.index("reduce")]
-                self.reduce(i, self.instructions[i], members)
-            elif isinstance(kinds[0], Operation):
-                self.map(members)
-            else:
-                self.move(members[0], self.instructions[members[0]])
+            i = min(members, key=lambda i: isinstance(self.instructions[i], Map))
+            match self.instructions[i]:
+                case Reduce() as instruction:
+                    self.reduce(i, instruction, members)
+                case Move() as instruction:
+                    self.move(i, instruction)
+                case _:
+                    self.map(members)
         self.commit(program if last else program._replace(swaps=(), advances=()))
 
     def text(self) -> str:
@@ -64,8 +64,8 @@ class Kernels(Function):
 
     def place(self, view: View) -> Place:
         source = self.instructions[view.source]
-        if source.op == "number":
-            return Place(self, source.detail, source.kind, view.strides)
+        if isinstance(source, Given) and isinstance(source.home, str):
+            return Place(self, source.home, source.kind, view.strides)
         slot, offset = self.homes[view.source]
         pointer = self.compute(f"getelementptr i8, ptr {self.pointers[slot]}, i64 {offset}")
         return Place(self, pointer, source.kind, view.strides, view.offset)
@@ -94,7 +94,7 @@ class Kernels(Function):
 
     def edges(self, members: list[int]) -> tuple[list[View], list[View]]:
         """What a loop's elementwise instructions read from memory, and what the loop writes."""
-        maps = [self.instructions[i] for i in members if self.instructions[i].op != "reduce"]
+        maps = [self.instructions[i] for i in members if isinstance(self.instructions[i], Map)]
         inputs = (view for x in maps for view in x.arguments if view.source not in members)
         results = [dense(i, self.instructions[i].shape) for i in members if i in self.homes]
         return list(dict.fromkeys(inputs)), results
@@ -131,14 +131,12 @@ class Kernels(Function):
             offsets = [r * down + c * across for r in range(rows) for c in range(columns)]
             known[view] = self.read(place, offsets)
         for i in members:
-            op, kind, shape, operands, _ = self.instructions[i]
-            if isinstance(op, Operation):
-                xs = [known[view] for view in operands]
-                known[dense(i, shape)] = (
-                    cast(xs[0], kind) if op is ops.astype else LOWERINGS[op](*xs)
-                )
+            result = dense(i, (x := self.instructions[i]).shape)
+            if isinstance(x, Map):
+                xs = [known[view] for view in x.arguments]
+                known[result] = cast(xs[0], x.kind) if x.op is ops.astype else LOWERINGS[x.op](*xs)
             if i in self.checks:
-                self.check(known[dense(i, shape)])
+                self.check(known[result])
         for view, place in zip(results, places[len(inputs) :]):
             place.store(known[view])
 
@@ -147,63 +145,60 @@ class Kernels(Function):
         bits = x.like(self.compute(f"bitcast {x - x} to <{width} x i32>"), "i32", width)
         self.faults[0] = self.faults[0].apply("or", bits.widen(self.faults[0].width, 0))
 
-    def reduce(self, i: int, instruction: Instruction, members: list[int]) -> None:
-        """Sums, extremes and matrix products, a tile of results at a time in registers."""
-        op, along_sum = instruction.detail
-        lanes = self.lanes(members)
+    def reduce(self, i: int, instruction: Reduce, members: list[int]) -> None:
+        """Sums, extremes and matrix products, a tile of results at a time.
+
+        A tile is a few rows by a few vectors of results, whose running sums stay in registers
+        while the summed axes go by. So in a product, each number that is loaded serves a whole
+        row or column of the tile. The loop's elementwise work then runs on those registers.
+        """
+        op, along_sum, lanes = instruction.op, instruction.along_sum, self.lanes(members)
+        # Two axes of length 1 go in front, so that every result has rows and columns.
         views = [view.stretch((1, 1, *view.shape)) for view in instruction.arguments]
         kept, shape = (1, 1, *instruction.shape), views[0].shape
         edges = [view.stretch(kept) for side in self.edges(members) for view in side]
         places = list(map(self.place, views + edges))
         row, column, last = len(kept) - 2, len(kept) - 1, len(shape) - 1
-        registers = 24 if self.target.lanes("d") == 8 else 12
-        if along_sum:
-            width = min(lanes, 1 << (shape[last].bit_length() - 1))
+        # A register holds `step` results. A tile is `across` registers wide.
+        if along_sum:  # one result, as `width` partial sums: a power of two, to fold in halves
+            step, width = 1, min(lanes, 1 << (shape[last].bit_length() - 1))
             across, registers = min(kept[column], 4), 8
-        else:
-            width, count = lanes, math.ceil(kept[column] / lanes)
+        else:  # a quarter of the registers is left for the factors
+            registers = 24 if self.target.lanes("d") == 8 else 12
+            step, width, count = lanes, 1, math.ceil(kept[column] / lanes)
             most = registers // (2 if kept[row] == 1 else 6)
             across = count if count <= most + 1 else most
-        step = 1 if along_sum else lanes
-        outer = [(axis, kept[axis], 1) for axis in range(row)] + [
-            (column, kept[column], across * step)
-        ]
-        inner = [(axis, shape[axis], 1) for axis in range(len(kept), last)]
-        inner.append((last, shape[last], width if along_sum else 1))
+        outer = [(axis, kept[axis], 1) for axis in range(row)]
+        outer.append((column, kept[column], across * step))
+        inner = [(k, shape[k], width if k == last else 1) for k in range(len(kept), last + 1)]
         for columns, (*_, n) in self.over(places, outer, 1, self.faults):
-            parts = [(c, min(step, n - c)) for c in range(0, n, step)]
+            parts = [(c, min(step, n - c)) for c in range(0, n, step)]  # the last may be narrow
             down = _even_block(kept[row], min(8, max(1, registers // len(parts))))
             for corner, (m,) in self.over(columns, [(row, kept[row], down)], 1, self.faults):
                 tile = [(r, c, size) for r in range(m) for c, size in parts]
-                sums = [
-                    self.number(_NEUTRAL[op], instruction.kind, width if along_sum else size)
-                    for _, _, size in tile
-                ]
+                sums = [self.number(_NEUTRAL[op], instruction.kind, width * s) for _, _, s in tile]
+                # Go along the summed axes, unrolled if they are short, and add to each register.
                 unroll = max(1, 32 // len(tile)) if len(inner) == 1 else 1
                 for factors, (*_, depth) in self.over(corner[: len(views)], inner, unroll, sums):
                     for k, (r, c, size) in enumerate(tile):
                         axis, size = (last, depth) if along_sum else (column, size)
+                        here = [place.at(row, r).at(column, c) for place in factors]
                         xs = [
-                            self.read(
-                                p.at(row, r).at(column, c),
-                                [p.strides[axis] * j for j in range(size)],
-                            )
-                            for p in factors
+                            self.read(p, [p.strides[axis] * j for j in range(size)]) for p in here
                         ]
                         sums[k] = _accumulate(op, sums[k], xs)
+                # The tile is complete: finish the loop's other instructions on it, and store.
                 for (r, c, size), total in zip(tile, sums):
-                    known = {
-                        dense(i, instruction.shape): _across(op, total) if along_sum else total
-                    }
+                    total = _across(op, total) if along_sum else total
                     here = [place.at(row, r).at(column, c) for place in corner[len(views) :]]
-                    self.evaluate(members, known, here, 1, size)
+                    self.evaluate(members, {dense(i, instruction.shape): total}, here, 1, size)
 
-    def move(self, i: int, instruction: Instruction) -> None:
+    def move(self, i: int, instruction: Move) -> None:
         """A gather or a scatter-add, one block at a time."""
         values, positions = map(self.place, instruction.arguments)
         size = math.prod(instruction.shape)
         result = self.place(dense(i, (size,)))
-        gather, block = instruction.op == "gather", instruction.detail
+        gather, block = instruction.gather, instruction.block
         lanes = self.target.lanes(instruction.kind)
         if not gather:
             for start, width in self.blocks(size, lanes):
@@ -212,11 +207,7 @@ class Kernels(Function):
             position = self.read(positions.at(0, k), [0]).convert("fptosi", "i64")
             index = self.compute(f"extractelement {position}, i32 0")
             at = self.compute(f"mul i64 {k}, {block}")
-            ends = (
-                [values.at(0, index), result.at(0, at)]
-                if gather
-                else [values.at(0, at), result.at(0, index)]
-            )
+            ends = [values.at(0, index if gather else at), result.at(0, at if gather else index)]
             for (source, target), (width,) in self.over(ends, [(0, block, lanes)], unroll=4):
                 x = self.read(source, range(width))
                 target.store(x if gather else target.load(range(width)) + x)

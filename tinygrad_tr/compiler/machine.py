@@ -1,12 +1,12 @@
 """From LLVM's text to functions that this process can call."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
 from .kernels import Kernels
-from .program import Address, Program, Target, View, dense
+from .program import Address, Product, Program, Target, View, dense
 from .schedule import schedule
 
 # Runs steps[plan[0]], steps[plan[1]], ... until one fails, and says how many succeeded.
@@ -33,12 +33,12 @@ done:
 """
 
 
-class Code(NamedTuple):
+class MachineCode(NamedTuple):
     address: int
-    owner: Any  # the code lives as long as this does
+    owner: object  # the code lives as long as this does
 
 
-class Product(NamedTuple):
+class Blas(NamedTuple):
     """A matrix product for NumPy: where its two factors and its result lie."""
 
     kind: str
@@ -48,7 +48,7 @@ class Product(NamedTuple):
 class Compiled(NamedTuple):
     """One step: usually a single piece of machine code."""
 
-    parts: list[Code | Product]
+    parts: list[MachineCode | Blas]
     scratch_bytes: int
 
 
@@ -60,7 +60,7 @@ def host() -> Target:
     return Target(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
 
 
-def _assemble(text: str, target: Target, effort: int) -> Code:
+def _assemble(text: str, target: Target, effort: int) -> MachineCode:
     # The text is already vectorised and tiled, so no optimisation passes run: they cost seconds.
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         target.cpu, target.features, opt=effort, jit=True
@@ -69,11 +69,11 @@ def _assemble(text: str, target: Target, effort: int) -> Code:
     module.verify()
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
-    return Code(engine.get_function_address("main"), engine)
+    return MachineCode(engine.get_function_address("main"), engine)
 
 
 @functools.cache
-def driver(target: Target) -> Code:
+def driver(target: Target) -> MachineCode:
     """The loop over steps."""
     return _assemble(_DRIVER, target, effort=0)
 
@@ -82,7 +82,7 @@ def driver(target: Target) -> Code:
 def compile_step(program: Program, target: Target) -> Compiled:
     """Compiled once for each structure."""
     whole = schedule(program)
-    parts: list[Code | Product] = []
+    parts: list[MachineCode | Blas] = []
     waiting: list[list[int]] = []
 
     def flush(last: bool) -> None:
@@ -92,11 +92,10 @@ def compile_step(program: Program, target: Target) -> Compiled:
             waiting.clear()
 
     for loop in whole.loops:
-        op, kind, shape, factors, _ = program.instructions[loop[0]]
-        if op == "product":
+        if isinstance(product := program.instructions[loop[0]], Product):
             flush(last=False)
-            views = *factors, dense(loop[0], shape)
-            parts.append(Product(kind, [(whole.homes[view.source], view) for view in views]))
+            views = *product.arguments, dense(loop[0], product.shape)
+            parts.append(Blas(product.kind, [(whole.homes[v.source], v) for v in views]))
         else:
             waiting.append(loop)
     flush(last=True)

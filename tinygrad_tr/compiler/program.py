@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from ..engine import Array, Operation
 from ..engine import operations as ops
 
 BYTES = {"d": 8, "f": 4, "?": 1}  # NumPy's letters for float64, float32 and bool
+
+# The table of pointers starts with these. Two slots for each source follow: a constant array, a
+# stream's rows, or a leaf's numbers, which use the second for their next values.
+SCRATCH, OUTPUTS, SOURCES = range(3)
 
 # Every call of fit lowers its step anew, and meets the same layouts as the last.
 _remembered = functools.lru_cache(maxsize=8192)
@@ -42,25 +46,15 @@ class View(NamedTuple):
         shape, strides = (tuple(side[i] for i in axes) for side in (self.shape, self.strides))
         return self._replace(shape=shape, strides=strides)
 
+    def compact(self) -> "View":
+        """Each element once, in the order of memory."""
+        axes = [i for i, stride in enumerate(self.strides) if stride]
+        return self.pick(sorted(axes, key=lambda i: -self.strides[i]))
+
     def stretch(self, shape: tuple[int, ...]) -> "View":
         """Broadcast to `shape`."""
         strides = [0 if n == 1 else stride for n, stride in zip(self.shape, self.strides)]
         return self._replace(shape=shape, strides=(0,) * (len(shape) - len(strides)) + (*strides,))
-
-
-class Instruction(NamedTuple):
-    """Fills one dense buffer.
-
-    `op` is an elementwise Operation, "load", "number", "gather", "scatter", "product" (which is
-    left to BLAS) or "reduce", whose arguments have the result's axes first and are multiplied
-    together if there are two.
-    """
-
-    op: Operation | str
-    kind: str
-    shape: tuple[int, ...]
-    arguments: tuple[View, ...] = ()
-    detail: Any = None
 
 
 class Address(NamedTuple):
@@ -68,6 +62,59 @@ class Address(NamedTuple):
 
     slot: int
     offset: int = 0
+
+
+# An instruction fills one dense buffer: `shape` elements of a `kind` in BYTES, from `arguments`.
+
+
+class Given(NamedTuple):
+    """Numbers that are in memory already, or one number that is written into the code."""
+
+    kind: str
+    shape: tuple[int, ...]
+    home: Address | str
+    arguments: tuple[()] = ()
+
+
+class Map(NamedTuple):
+    """An elementwise operation. A `tag` keeps two equal copies from being merged."""
+
+    kind: str
+    shape: tuple[int, ...]
+    arguments: tuple[View, ...]
+    op: Operation
+    tag: int = 0
+
+
+class Reduce(NamedTuple):
+    """`op` over the axes of the arguments beyond `shape`. Two arguments are multiplied first."""
+
+    kind: str
+    shape: tuple[int, ...]
+    arguments: tuple[View, ...]
+    along_sum: bool  # a vector holds terms of one result, rather than one term of several
+    op: Operation
+
+
+class Move(NamedTuple):
+    """A gather or a scatter-add, of the first argument by the second's positions."""
+
+    kind: str
+    shape: tuple[int, ...]
+    arguments: tuple[View, ...]
+    gather: bool
+    block: int  # elements that move together
+
+
+class Product(NamedTuple):
+    """A matrix product that is left to BLAS."""
+
+    kind: str
+    shape: tuple[int, ...]
+    arguments: tuple[View, ...]
+
+
+Instruction: TypeAlias = Given | Map | Reduce | Move | Product
 
 
 class Program(NamedTuple):
@@ -78,7 +125,6 @@ class Program(NamedTuple):
     checks: tuple[int, ...]  # results that must be finite; only then does the rest take effect:
     swaps: tuple[int, ...]  # these slots trade pointers with the next,
     advances: tuple[Address, ...]  # and these move on by so many bytes
-    scratch: int  # the slot that points to working memory
 
 
 @_remembered
@@ -117,42 +163,28 @@ class Assembler:
     def kind(self, view: View) -> str:
         return self.instructions[view.source].kind
 
-    def map(self, op: Operation, kind: str, *arguments: View, detail: Any = None) -> View:
+    def map(self, op: Operation, kind: str, *arguments: View) -> View:
         """An elementwise result, computed only along axes where some argument varies."""
-        return self._map(op, kind, *_align(arguments), detail)
-
-    def _map(
-        self,
-        op: Operation,
-        kind: str,
-        picked: tuple[View, ...],
-        axes: tuple[int, ...],
-        shape: tuple[int, ...],
-        detail: Any,
-    ) -> View:
-        result = self.add(Instruction(op, kind, picked[0].shape, picked, detail))
-        return _place_axes(result, axes, shape)
+        picked, axes, shape = _align(arguments)
+        return _place_axes(self.add(Map(kind, picked[0].shape, picked, op)), axes, shape)
 
     def cast(self, view: View, kind: str) -> View:
         return view if self.kind(view) == kind else self.map(ops.astype, kind, view)
 
-    def copy(self, view: View, axes: Sequence[int] | None = None, detail: Any = None) -> View:
+    def copy(self, view: View, axes: Sequence[int] | None = None, tag: int = 0) -> View:
         """The same elements in a dense buffer, whose axes may be stored in another order."""
         axes = tuple(axes or (i for i, n in enumerate(view.shape) if n > 1))
-        return self._map(
-            ops.identity, self.kind(view), (view.pick(axes),), axes, view.shape, detail
-        )
+        result = Map(self.kind(view), view.pick(axes).shape, (view.pick(axes),), ops.identity, tag)
+        return _place_axes(self.add(result), axes, view.shape)
 
     def is_whole(self, view: View) -> bool:
         """Whether a view is all of a buffer, in order."""
         view = view.pick([i for i, n in enumerate(view.shape) if n > 1])
-        op, _, shape, *_ = self.instructions[view.source]
-        size = math.prod(shape)
-        return (
-            op != "number"
-            and view == dense(view.source, view.shape)
-            and math.prod(view.shape) == size
-        )
+        source = self.instructions[view.source]
+        if isinstance(source, Given) and isinstance(source.home, str):
+            return False
+        whole = math.prod(view.shape) == math.prod(source.shape)
+        return whole and view == dense(view.source, view.shape)
 
     def rearrange(self, view: View, how: Callable[[Array], Array]) -> View:
         """Let NumPy work out the strides of a reshape, a transpose or a slice."""
@@ -160,9 +192,8 @@ class Assembler:
         result = how(np.ndarray(view.shape, np.int8, memory, view.offset, view.strides))
         if not np.may_share_memory(result, memory):
             return self.rearrange(self.copy(view), how)
-        return View(
-            view.source, result.shape, result.strides, result.ctypes.data - memory.ctypes.data
-        )
+        offset = result.ctypes.data - memory.ctypes.data
+        return View(view.source, result.shape, result.strides, offset)
 
     def reduce(self, op: Operation, factors: list[View], axes: Sequence[int]) -> View:
         """Combine one view, or the product of two, over `axes`; those keep length one."""
@@ -181,13 +212,9 @@ class Assembler:
                 factors[i] = self.copy(factor, order)
         kept.sort(key=along.__eq__)
         views = merge_axes([f.pick(kept + summed) for f in factors], start=len(kept))
-        detail = op, along in summed
-        result = self.add(
-            Instruction("reduce", kind, views[0].shape[: len(kept)], (*views,), detail)
-        )
-        return _place_axes(
-            result, tuple(kept), tuple(1 if i in axes else n for i, n in enumerate(shape))
-        )
+        result = self.add(Reduce(kind, views[0].shape[: len(kept)], (*views,), along in summed, op))
+        shape = tuple(1 if i in axes else n for i, n in enumerate(shape))
+        return _place_axes(result, tuple(kept), shape)
 
 
 @_remembered

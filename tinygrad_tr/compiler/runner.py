@@ -1,16 +1,18 @@
-"""Runs recorded steps as machine code, and carries the state in and out."""
+"""Records each step when it is first due, runs it as machine code, and carries the state."""
 
 import ctypes
-import math
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import Array, RecordingError, Step, Stream, Value, assign
+from ..engine import Array, Stream, Value, switch
 from . import machine
-from .lowering import OUTPUTS, STATE, Lowering, Sources, kind_of
-from .program import BYTES, Address, Program, View
+from .lowering import Lowering, Sources, kind_of
+from .program import BYTES, OUTPUTS, SOURCES, Address, Program, View
+from .recording import Outcome, Recording, RecordingError, Step, Tripwire
+from .safety import Code, snapshot
 
 _POINTER = ctypes.c_void_p
 _DRIVER = ctypes.CFUNCTYPE(ctypes.c_int64, _POINTER, _POINTER, ctypes.c_int64, _POINTER)
@@ -33,89 +35,129 @@ def _matrix(table: Array, kind: str, address: Address, view: View) -> Array:
     return np.lib.stride_tricks.as_strided(first, view.shape, [n * size for n in view.strides])
 
 
+class _Ready(NamedTuple):
+    code: machine.Compiled
+    advances: dict[int, int]  # bytes, by slot
+    drawn: Counter[Stream]
+
+
 class CompiledRunner:
-    """Runs `steps`, which may change only `state`. With `verify`, each is recorded twice."""
+    """Runs `steps`. If they call a user's `code`, its Python side is checked as well."""
 
-    def __init__(self, steps: Sequence[Step], state: Sequence[Value], verify: bool) -> None:
-        self.steps, self.state, self.target = steps, state, machine.host()
-        programs, self.sources, self.reads = self._record()
-        if verify and not self._repeats(programs):
+    def __init__(self, steps: Sequence[Step], code: Code | None = None) -> None:
+        self.steps, self.code, self.target = steps, code, machine.host()
+        self.cautious = False
+        self.written: dict[Value, None] = {}
+        self._forget()
+
+    def _forget(self) -> None:
+        self.ready: dict[int, _Ready] = {}
+        self.sources: Sources = {}
+        self.buffers: dict[Value, list[Array]] = {}
+        self.constant: set[Value] = set()  # leaves whose numbers are part of a program
+        self.scratch = _aligned(0)
+
+    def _prepare(self, which: int) -> None:
+        recording = Recording(self.steps[which], self.cautious)
+        self.written |= dict.fromkeys(recording.writes)
+        if not self.constant.isdisjoint(self.written):
+            self._forget()
+        self.constant |= recording.leaves.keys() - self.written.keys()
+        before = dict(self.sources)
+        program = Lowering(recording, self.written, self.sources, self.target).program()
+        if self.code is not None:
+            self._check_repeats(self.steps[which], self.code, program, before)
+        compiled = machine.compile_step(program, self.target)
+        self.ready[which] = _Ready(compiled, dict(program.advances), recording.drawn)
+        self.scratch = _aligned(max(step.code.scratch_bytes for step in self.ready.values()))
+        for leaf in recording.writes.keys() - self.buffers.keys():
+            kind = kind_of(leaf.dtype)
+            pair = (_aligned(leaf.size * BYTES[kind]) for _ in ("now", "next"))
+            self.buffers[leaf] = [memory.view(kind).reshape(leaf.shape) for memory in pair]
+
+    def _check_repeats(self, step: Step, code: Code, program: Program, sources: Sources) -> None:
+        """A second call must leave Python's state as it found it, and give the same program."""
+
+        def watched() -> Outcome:
+            before, outcome, after = snapshot(code), step(), snapshot(code)
+            for path in (path for path in before | after if before.get(path) != after.get(path)):
+                raise RecordingError(
+                    f"{path} changes in each step, which machine code would not repeat: keep "
+                    "numbers that change in a Value's .data, and draw with nn.Dropout"
+                )
+            return outcome
+
+        again = Lowering(Recording(watched, self.cautious), self.written, sources, self.target)
+        if again.program() != program or not all(
+            a is b or (type(a) is type(b) is np.ndarray and a.tobytes() == b.tobytes())
+            for (_, a), (_, b) in zip(sources.values(), self.sources.values())
+        ):
             raise RecordingError(
-                "two recordings of a step differ, so the code depends on Python state, such as a "
-                "counter or np.random: use nn.Dropout for random draws, or compile=False"
+                "two recordings of a step differ: take out what depends on the clock or on chance"
             )
-        self.compiled = [machine.compile_step(program, self.target) for program in programs]
-        self.scratch = _aligned(max(step.scratch_bytes for step in self.compiled))
-        self.buffers = [
-            _aligned(value._data.nbytes).view(value.dtype).reshape(value.shape)
-            for value in state
-            for _ in ("now", "next")
-        ]
-        self.output_sizes = np.array([dict(p.advances)[OUTPUTS] // 8 for p in programs])
-        self.most = max(1, _STREAM_BYTES // max(8, sum(size for _, size in programs[0].advances)))
-        work = sum(
-            math.prod(i.shape) * i.arguments[0].shape[-1]
-            if i.op == "product"
-            else math.prod(i.arguments[-1].shape)
-            for program in programs
-            for i in program.instructions
-            if i.arguments
-        )
-        self.first = max(1, 10**7 // work)  # safely under a tenth of a second
-
-    def _record(self) -> tuple[list[Program], list[Any], Array]:
-        sources: Sources = {}
-        lowerings = [Lowering(self.target, self.state, sources) for _ in self.steps]
-        programs = [lowering.program(step) for lowering, step in zip(lowerings, self.steps)]
-        reads = np.zeros((len(programs), len(sources)), np.int64)  # rows, by step and source
-        for row, lowering in zip(reads, lowerings):
-            for stream, value in lowering.recording.reads:
-                row[list(sources).index(stream)] += len(value)
-        return programs, list(sources.values()), reads
-
-    def _repeats(self, programs: list[Program]) -> bool:
-        again, sources, _ = self._record()
-        return again == programs and all(
-            a is b or (not isinstance(a, Stream) and np.array_equal(a, b, equal_nan=True))
-            for a, b in zip(sources, self.sources)
-        )
-
-    def _counts(self, plan: Array) -> Array:
-        return np.array([np.count_nonzero(plan == i) for i in range(len(self.steps))])
 
     def run(self, plan: Array) -> tuple[int, Array]:
-        """Run the steps that `plan` numbers. Gives how many succeeded, and their outputs."""
-        plan = np.ascontiguousarray(plan, np.int8)
-        counts = self._counts(plan)
-        outputs = np.empty(counts @ self.output_sizes)
-        memory = [self.scratch, outputs, *self.buffers]
-        for source, count in zip(self.sources, (counts @ self.reads).tolist()):
-            if isinstance(source, Stream):
-                rows = source.rows(source.position, count) if count else np.empty(0)
-                source = np.ascontiguousarray(rows, kind_of(rows.dtype))
-            memory.append(source)
-        for value, buffer in zip(self.state, self.buffers[::2]):
-            buffer[...] = value._data
-        start = np.array([array.ctypes.data for array in memory], np.uintp)
-        done = self._drive(plan, table := start.copy())
+        """Run the steps that `plan` numbers, or the first few. Gives how many, and their outputs.
 
-        swapped = (table != start)[STATE::2].tolist()
-        assign({v: self.buffers[2 * i + swapped[i]].copy()[()] for i, v in enumerate(self.state)})
-        counts = counts if done == len(plan) else self._counts(plan[:done])
-        for source, count in zip(self.sources, (counts @ self.reads).tolist()):
-            if count:
-                source.position += count
-        return done, outputs[: counts @ self.output_sizes]
+        A count of 0 means that the first step is not finite, or that one of its checks failed.
+        """
+        if (first := int(plan[0])) not in self.ready:
+            self._prepare(first)
+        plan = plan[: max(1, _STREAM_BYTES // max(8, sum(self.ready[first].advances.values())))]
+        for which in set(range(len(self.steps))) - self.ready.keys():
+            plan = plan[: np.append(plan == which, True).argmax()]
+        done, outputs = self._run(np.ascontiguousarray(plan, np.int8))
+        if done or self.cautious:
+            return done, outputs
+        self.cautious = True  # perhaps numbers that were assumed to be rare have come
+        self._forget()
+        return self.run(plan)
+
+    def _totals(self, plan: Array) -> tuple[int, Counter[Stream]]:
+        """How many numbers these steps put out, and how many rows they draw."""
+        size, drawn = 0, Counter[Stream]()
+        for which, step in self.ready.items():
+            times = int(np.count_nonzero(plan == which))
+            size += times * step.advances[OUTPUTS] // 8
+            drawn.update({stream: times * rows for stream, rows in step.drawn.items()})
+        return size, drawn
+
+    def _run(self, plan: Array) -> tuple[int, Array]:
+        size, drawn = self._totals(plan)
+        memory = [self.scratch, outputs := np.empty(size)]
+        for _, source in self.sources.values():
+            if isinstance(source, Stream) and drawn[source]:
+                start = source.position
+                with switch(observer=Tripwire(self.written)):
+                    rows = source.rows(start, drawn[source])
+                memory += [np.ascontiguousarray(rows, kind_of(rows.dtype))] * 2
+            elif isinstance(source, Value):
+                memory += self.buffers[source]
+                memory[-2][...] = source.array
+            else:
+                memory += [outputs if isinstance(source, Stream) else source] * 2
+        pointers = np.array([array.ctypes.data for array in memory], np.uintp)
+        done = self._drive(plan, table := pointers.copy())
+
+        swapped = (table != pointers)[SOURCES::2].tolist()
+        for (_, leaf), side in zip(self.sources.values(), swapped):
+            if isinstance(leaf, Value):
+                leaf.assign(self.buffers[leaf][side].astype(leaf.dtype)[()])
+        size, drawn = (size, drawn) if done == len(plan) else self._totals(plan[:done])
+        for stream, count in drawn.items():
+            stream.position += count
+        return done, outputs[:size]
 
     def _drive(self, plan: Array, table: Array) -> int:
-        parts = [part for step in self.compiled for part in step.parts]
-        if all(isinstance(part, machine.Code) for part in parts):
-            steps = np.array([part[0] for part in parts], np.uintp)
+        parts = {which: step.code.parts for which, step in self.ready.items()}
+        if all(len(pieces) == 1 for pieces in parts.values()):
+            steps = np.zeros(len(self.steps), np.uintp)
+            steps[list(parts)] = [pieces[0][0] for pieces in parts.values()]
             driver = _DRIVER(machine.driver(self.target).address)
             return int(driver(steps.ctypes.data, plan.ctypes.data, len(plan), table.ctypes.data))
         for done, which in enumerate(plan.tolist()):
-            for part in self.compiled[which].parts:
-                if isinstance(part, machine.Product):
+            for part in parts[which]:
+                if isinstance(part, machine.Blas):
                     np.matmul(*(_matrix(table, part.kind, *matrix) for matrix in part.matrices))
                 elif not _PART(part.address)(table.ctypes.data) & 1:
                     return done

@@ -4,9 +4,8 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from ..engine import Operation
 from ..engine import operations as ops
-from .program import BYTES, Address, Program, dense
+from .program import BYTES, SCRATCH, Address, Given, Map, Program, Reduce, dense
 
 # Too much code to repeat for each result in a tile of a product.
 _LONG = {ops.exp, ops.expm1, ops.log, ops.log1p, ops.logaddexp, ops.sigmoid, ops.tanh, ops.sqrt}
@@ -29,26 +28,25 @@ def schedule(program: Program) -> Schedule:
     loop_of: dict[int, int] = {}  # a loop goes by the number of its last instruction
     for i in reversed(range(len(instructions))):
         instruction = instructions[i]
-        if instruction.op in ("load", "number") or not (readers[i] or i in wanted):
+        if isinstance(instruction, Given) or not (readers[i] or i in wanted):
             continue
         first = min((loop for loop, _ in readers[i]), default=i)
-        fusible = all(isinstance(instructions[j].op, Operation) for j in (i, first))
-        if instruction.op == "reduce" and not instruction.detail[1] and first != i:
-            others = [instructions[j].op for j, loop in loop_of.items() if loop == first]
-            fusible = all(isinstance(op, Operation) and op not in _LONG for op in others)
+        fusible = all(isinstance(instructions[j], Map) for j in (i, first))
+        if isinstance(instruction, Reduce) and not instruction.along_sum and first != i:
+            others = [instructions[j] for j, loop in loop_of.items() if loop == first]
+            fusible = all(isinstance(x, Map) and x.op not in _LONG for x in others)
         in_step = all(in_step for loop, in_step in readers[i] if loop == first)
         loop_of[i] = first if fusible and in_step else i
         for view in instruction.arguments:
             whole = view == dense(view.source, instructions[view.source].shape)
-            readers[view.source].append(
-                (loop_of[i], whole and isinstance(instruction.op, Operation))
-            )
+            readers[view.source].append((loop_of[i], whole and isinstance(instruction, Map)))
 
     loops: dict[int, list[int]] = {loop: [] for loop in sorted(loop_of.values())}
     for i in sorted(loop_of):
         loops[loop_of[i]].append(i)
 
-    homes = {i: x.detail for i, x in enumerate(instructions) if x.op == "load"} | writes
+    given = {i: x.home for i, x in enumerate(instructions) if isinstance(x, Given)}
+    homes = {i: home for i, home in given.items() if isinstance(home, Address)} | writes
     free: dict[int, list[Address]] = defaultdict(list)  # by size: reuse keeps the cache warm
     ending: dict[int, list[tuple[int, Address]]] = defaultdict(list)
     used = 0
@@ -58,7 +56,7 @@ def schedule(program: Program) -> Schedule:
             if last > loop and i not in homes:
                 size = -(-math.prod(instructions[i].shape) * BYTES[instructions[i].kind] // 64) * 64
                 if not free[size]:
-                    free[size].append(Address(program.scratch, used))
+                    free[size].append(Address(SCRATCH, used))
                     used += size
                 homes[i] = free[size].pop()
                 ending[last].append((size, homes[i]))

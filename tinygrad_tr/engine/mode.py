@@ -1,20 +1,40 @@
-"""What operations do besides computing: join the graph, nest, or be recorded."""
-
-from __future__ import annotations
+"""What operations do besides computing: join the graph, nest, or tell an observer."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple, TypedDict, Unpack
 
-if TYPE_CHECKING:
-    from .recording import Recording
+from .operations import Array, Operand
+
+
+class Observer:
+    """The engine's one hook. A subclass is told of all that happens to Values and streams."""
+
+    def operation(self, result: Operand) -> None:
+        """An operation has made this Value."""
+
+    def read(self, state: object) -> None:
+        """A leaf's numbers, or a stream's position, are about to be used."""
+
+    def write(self, leaf: Operand) -> None:
+        """A leaf's numbers are about to be replaced."""
+
+    def draw(self, stream: object, rows: Array) -> Array:
+        """A stream hands out these rows, or whatever this returns in their place."""
+        return rows
 
 
 class Mode(NamedTuple):
     grad: bool = True  # results remember where they came from
     nested: bool = False  # inside grad() or its kin, whose results must stay differentiable
-    recording: Recording | None = None
+    observer: Observer | None = None
+
+
+class _Changes(TypedDict, total=False):
+    grad: bool
+    nested: bool
+    observer: Observer | None
 
 
 # A context variable, so that one thread's no_grad never reaches another.
@@ -22,7 +42,7 @@ MODE = ContextVar("mode", default=Mode())  # noqa: B039 (a Mode is immutable)
 
 
 @contextmanager
-def switch(**changes: Any) -> Iterator[None]:
+def switch(**changes: Unpack[_Changes]) -> Iterator[None]:
     """Change fields of the mode for the length of a block."""
     token = MODE.set(MODE.get()._replace(**changes))
     try:

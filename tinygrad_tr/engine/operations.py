@@ -7,15 +7,30 @@ share. Rules use only NumPy and this table, so they run on arrays and on Values 
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from types import EllipsisType
+from typing import Any, Self, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
-Array: TypeAlias = Any  # a number, an ndarray or a Value
+Array: TypeAlias = NDArray[Any]  # of any dtype; with no axes, it is one of NumPy's scalars
+Index: TypeAlias = int | slice | EllipsisType | Array | None  # one part of x[...]
 Rule: TypeAlias = Callable[..., Array]
 
 OPERATIONS: dict[str, "Operation"] = {}
-NUMPY: dict[Callable[..., Any], Callable[..., Array]] = {}  # NumPy's function -> ours
+NUMPY: dict[object, Callable[..., object]] = {}  # NumPy's function, or a method's name -> ours
+
+
+class Operand:
+    """What runs operations in its own way, as a Value does to link the result to the graph."""
+
+    __slots__ = ()
+
+    def apply(self, op: "Operation", *arguments: object) -> Self:
+        raise NotImplementedError
+
+
+T = TypeVar("T", bound=Operand)
 
 
 class Operation:
@@ -24,10 +39,7 @@ class Operation:
     def __init__(
         self, name: str, forward: Callable[..., Array], *rules: Rule | None, masked: bool = False
     ) -> None:
-        self.name = name
-        self.forward = forward
-        self.rules = rules
-        self.differentiable = bool(rules)
+        self.name, self.forward, self.rules = name, forward, rules
         self.masked = masked  # a rule could turn a zero gradient into NaN, as in 0 * inf
 
     @property
@@ -35,11 +47,32 @@ class Operation:
         """Whether it is in the table; a user's primitive is not, whatever its name."""
         return OPERATIONS.get(self.name) is self
 
-    def __call__(self, *arguments: Any) -> Array:
+    @overload
+    def __call__(self, a: T, /, *rest: object) -> T: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, a: object, b: object, c: T, /) -> T: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, *arguments: object) -> Array: ...
+    def __call__(self, *arguments: object) -> Operand | Array:
         for argument in arguments:
-            if hasattr(argument, "_apply"):
-                return argument._apply(self, *arguments)
+            if isinstance(argument, Operand):
+                return argument.apply(self, *arguments)
         return self.forward(*arguments)
+
+    def share(self, position: int, g: Array, out: object, *inputs: Array) -> Array:
+        """What one input gets of the gradient `g`, by its rule, in that input's shape."""
+        rule, like = self.rules[position], inputs[position]
+        assert rule is not None
+        share = rule(g, out, *inputs)
+        if self.masked and has_nan(share) and share.shape == g.shape:
+            # A branch that was not chosen contributes 0, even if its local derivative is NaN.
+            share = where((g == 0) & (share != share), 0, share)
+        if share.shape != like.shape:  # an element that was broadcast gets the sum of its uses
+            added = share.ndim - like.ndim
+            stretched = [added + i for i, n in enumerate(like.shape) if n != share.shape[added + i]]
+            share = total(share, added == 0, *range(added), *stretched)
+            share = share if share.shape == like.shape else share.reshape(like.shape)
+        return share if share.dtype == like.dtype else astype(share, like.dtype)
 
     def __repr__(self) -> str:
         return f"<operation {self.name}>"
@@ -65,15 +98,22 @@ def _sigmoid(x: Array) -> Array:
     return np.reciprocal(1.0 + np.exp(-x))
 
 
-def _power_base(g: Array, out: Array, a: Array, b: Array) -> Array:
+def _power_base(g: Array, out: Array, a: Array, b: Array | float) -> Array:
     # a**0 is constant, so its slope at 0 must not become 0 * 0**-1.
-    if isinstance(b, (int, float)):
-        return g * b * (a if b == 2 else a ** (b - 1 if b else 0))
-    return g * b * a ** (b - 1 + ((a == 0) & (b == 0)))
+    if type(b) in (int, float):
+        return cast(Array, g * b * (a if b == 2 else a ** (b - 1 if b else 0)))
+    return cast(Array, g * b * a ** (b - 1 + ((a == 0) & (b == 0))))
 
 
 def _if_above(g: Array, a: Array, b: Array) -> Array:
-    return np.where(a > b, g, np.where(a == b, g / 2, 0))
+    return where(a > b, g, where(a == b, g / 2, 0))
+
+
+def _read_only(x: Array) -> Array:
+    if isinstance(x, np.ndarray):
+        x = x.view()
+        x.flags.writeable = False
+    return x
 
 
 # Python's operators are several times faster than ufuncs on NumPy's scalars.
@@ -110,7 +150,7 @@ logaddexp = elementwise(
 )
 
 # These choose rather than multiply, so what was not chosen gets exactly zero.
-relu = define("relu", lambda x: np.maximum(x, 0), lambda g, out, x: np.where(out > 0, g, 0))
+relu = define("relu", lambda x: np.maximum(x, 0), lambda g, out, x: where(out > 0, g, 0))
 maximum = define(
     "maximum",
     np.maximum,
@@ -123,28 +163,40 @@ minimum = define(
     lambda g, out, a, b: _if_above(g, b, a),
     lambda g, out, a, b: _if_above(g, a, b),
 )
-where = NUMPY[np.where] = define(
+where: Operation = define(
     "where",
-    np.where,
+    lambda condition, a, b: cast(Array, np.where(condition, a, b))[()],
     None,
-    lambda g, out, condition, a, b: np.where(condition, g, 0),
-    lambda g, out, condition, a, b: np.where(condition, 0, g),
+    lambda g, out, condition, a, b: where(condition, g, 0),
+    lambda g, out, condition, a, b: where(condition, 0, g),
 )
 sign = define("sign", np.sign, None)
 identity = define("identity", lambda x: x, lambda g, out, x: g)
 astype = define("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g)
 
 # With no rules, a result needs no gradient.
-detach = define("detach", lambda x: x)
+detach = define("detach", _read_only)
 less = define("less", operator.lt)
 less_equal = define("less_equal", operator.le)
 greater = define("greater", operator.gt)
 greater_equal = define("greater_equal", operator.ge)
 equal = define("equal", operator.eq)
 not_equal = define("not_equal", operator.ne)
-logical_and = NUMPY[np.bitwise_and] = define("logical_and", np.logical_and)
-logical_or = NUMPY[np.bitwise_or] = define("logical_or", np.logical_or)
-logical_not = NUMPY[np.invert] = define("logical_not", np.logical_not)
+bitwise_and = define("bitwise_and", operator.and_)
+bitwise_or = define("bitwise_or", operator.or_)
+bitwise_xor = define("bitwise_xor", operator.xor)
+invert = define("invert", operator.invert)
+
+
+def _forbid(wrong: Array, error: Callable[[tuple[int, ...]], Exception]) -> Array:
+    if np.count_nonzero(wrong):
+        raise error(tuple(map(int, np.argwhere(np.atleast_1d(wrong))[0])))
+    return wrong
+
+
+# Checks are operations too, so that compiled code can repeat them at every step.
+forbid = Operation("forbid", _forbid)  # raises error(position) at the first true element
+has_nan = Operation("has_nan", lambda x: (squares := np.vdot(x, x) if x.shape else x) != squares)
 
 
 def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
@@ -185,8 +237,8 @@ def _spread(g: Array, out: Array, x: Array, keepdims: bool, *axes: int) -> Array
 
 
 def _share_among_ties(g: Array, out: Array, x: Array, keepdims: bool, *axes: int) -> Array:
-    tied = x == _unreduce(out, x, axes)
-    return np.where(tied, _unreduce(g, x, axes) / total(tied.astype(g.dtype), True, *axes), 0)
+    tied: Array = x == _unreduce(out, x, axes)
+    return where(tied, _unreduce(g, x, axes) / total(tied.astype(g.dtype), True, *axes), 0)
 
 
 def _reduction(name: str, ufunc: np.ufunc, rule: Rule) -> Operation:
@@ -201,10 +253,10 @@ cumsum: Operation = define(
 )
 
 
-def _scatter_add(values: Array, like: Array, *index: Any) -> Array:
+def _scatter_add(values: Array, like: Array, *index: Index) -> Array:
     result = np.zeros(like.shape, values.dtype)
     if any(isinstance(part, np.ndarray) for part in index):
-        np.add.at(result, index, values)  # a position may be named more than once
+        np.add.at(result, cast(Array, index), values)  # a position may be named more than once
     else:
         result[index] = values
     return result
@@ -225,7 +277,7 @@ transpose: Operation = define(
 broadcast_to = define(
     "broadcast_to",
     _broadcast,
-    lambda g, out, x, *shape: g,  # the walk undoes all broadcasting
+    lambda g, out, x, *shape: g,  # `share` undoes all broadcasting
 )
 index: Operation = define(
     "index", lambda x, *index: x[index], lambda g, out, x, *index: scatter_add(g, x, *index)

@@ -1,55 +1,86 @@
 """Derivatives as functions: `grad` and its kin, and `primitive` for rules of your own."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import operations as ops
+from .conversion import floats, frozen, shaped_like
 from .mode import MODE, switch
 from .operations import Array, Operation, Rule
-from .value import Value, as_value, read_only
-from .walk import walk
+from .value import Value, as_value
+from .walk import chain_rule, walk
 
-Function: TypeAlias = Callable[..., Any]
+Function: TypeAlias = Callable[..., object]
+Derivative: TypeAlias = Callable[..., Any]  # gives arrays or Values, by what it is called with
 Argnums: TypeAlias = int | Sequence[int]
 
 
+class Edge(NamedTuple):
+    """The share of its gradient that `node` hands to its input at `position`."""
+
+    node: Value
+    position: int
+    share: Array
+
+
+def trace(root: Value) -> tuple[dict[Value, Array], list[Edge]]:
+    """The gradients of the sum of `root`, and every share on the way, in order."""
+    edges: list[Edge] = []
+
+    def step(node: Value, position: int, g: Array) -> Array:
+        edges.append(Edge(node, position, chain_rule(node, position, g)))
+        return edges[-1].share
+
+    return walk(root, shaped_like(root, 1, "gradient"), step), edges
+
+
+def as_seen(value: Value, seen: Array) -> Value:
+    """`value` with the numbers that it once had, in case a leaf has been changed since."""
+    if value.array is seen:
+        return value
+    alias = Value(seen, requires_grad=value.requires_grad, op=ops.identity)
+    alias.inputs, alias.seen = (value,), (seen,)
+    return alias
+
+
+def _chain_rule_on_values(node: Value, position: int, g: Array) -> Array:
+    """The same rule, run on Values, so that the share has a graph of its own."""
+    assert node.op is not None
+    inputs = [seen if x is None else as_seen(x, seen) for x, seen in zip(node.inputs, node.seen)]
+    return node.op.share(position, g, node, *cast(list[Array], inputs))
+
+
 def gradients(
-    result: Value,
-    leaves: Sequence[Value],
-    seed: Array = 1,
-    since: int = 0,
-    differentiable: bool = False,
+    result: Value, leaves: Sequence[Value], seed: ArrayLike = 1, since: int = 0, graph: bool = False
 ) -> list[Array]:
-    """The gradient of `result` at each leaf, leaving every `.grad` alone."""
-    differentiable = differentiable or MODE.get().recording is not None
-    found = walk(result, result._shaped(seed, "gradient"), since, differentiable)
-    return [found[leaf] if leaf in found else np.zeros_like(leaf._data) for leaf in leaves]
+    """The gradient of `result` at each leaf, leaving every `.grad` alone; with `graph`, Values."""
+    step = _chain_rule_on_values if graph else chain_rule
+    found = walk(result, shaped_like(result, seed, "gradient"), step, since)
+    return [found[x] if x in found else shaped_like(x, 0, "gradient") for x in leaves]
 
 
-def result_of(f: Function, *args: Any, **kwargs: Any) -> Value:
+def result_of(f: Function, *args: object, **kwargs: object) -> Value:
     """Call `f`, and make one Value of whatever it returns."""
     result = f(*args, **kwargs)
     if result is None:
         raise TypeError("the function returned None; it must return its result")
-    return as_value(np.stack(result) if isinstance(result, list | tuple) else result)
+    return as_value(np.stack(result) if isinstance(result, list | tuple) else cast(Array, result))
 
 
-def _value_and_jacobian(f: Function, argnums: Argnums, scalar: bool) -> Function:
+def _value_and_jacobian(f: Function, argnums: Argnums, scalar: bool) -> Derivative:
     positions = [argnums] if isinstance(argnums, int) else list(argnums)
 
-    def differentiate(*args: Any, **kwargs: Any) -> tuple[Array, Any]:
+    def differentiate(*args: ArrayLike, **kwargs: object) -> tuple[object, object]:
         if not all(-len(args) <= i < len(args) for i in positions):
             raise TypeError(f"argnums={argnums}, but {len(args)} arguments came by position")
-        mode, given = MODE.get(), (*args, *kwargs.values())
-        keep = mode.nested or bool(mode.recording) or any(isinstance(x, Value) for x in given)
+        keep = MODE.get().nested or any(isinstance(x, Value) for x in (*args, *kwargs.values()))
         with switch(grad=True, nested=True):
             # A new node for each argument keeps this derivative apart from those around it.
-            fresh = {i % len(args): ops.identity(as_value(args[i])) for i in positions}
+            fresh = {i % len(args): +as_value(args[i]) for i in positions}
             for point in fresh.values():
                 point.requires_grad = True
             points = [fresh[i % len(args)] for i in positions]
@@ -66,17 +97,13 @@ def _value_and_jacobian(f: Function, argnums: Argnums, scalar: bool) -> Function
                 column[0] if scalar else np.stack(column).reshape(y.shape + point.shape)
                 for point, column in zip(points, zip(*rows))
             ]
-        value, *slopes = (as_value(x) if keep else _numpy(x) for x in (y, *slopes))
-        return value, slopes[0] if isinstance(argnums, int) else tuple(slopes)
+        value, *found = (as_value(x) if keep else frozen(x).copy() for x in (y, *slopes))
+        return value, found[0] if isinstance(argnums, int) else tuple(found)
 
     return differentiate
 
 
-def _numpy(x: Array) -> Array:
-    return np.array(x._data if isinstance(x, Value) else x)[()]
-
-
-def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+def value_and_grad(f: Function, argnums: Argnums = 0) -> Derivative:
     """A function that gives both `f` and its gradient, from one pass.
 
     >>> print(*value_and_grad(lambda x: x**2)(3.0))
@@ -85,7 +112,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     return _value_and_jacobian(f, argnums, scalar=True)
 
 
-def grad(f: Function, argnums: Argnums = 0) -> Function:
+def grad(f: Function, argnums: Argnums = 0) -> Derivative:
     """The gradient of `f` along the arguments at `argnums`, as a function.
 
     It returns Values if it is given one or is nested in another derivative, and NumPy otherwise.
@@ -97,7 +124,7 @@ def grad(f: Function, argnums: Argnums = 0) -> Function:
     return lambda *args, **kwargs: both(*args, **kwargs)[1]
 
 
-def jacobian(f: Function, argnums: Argnums = 0) -> Function:
+def jacobian(f: Function, argnums: Argnums = 0) -> Derivative:
     """Every output's slope along every input, in the shape `output.shape + input.shape`.
 
     >>> jacobian(lambda x: x * x[0])([2.0, 3.0]).tolist()
@@ -107,7 +134,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     return lambda *args, **kwargs: both(*args, **kwargs)[1]
 
 
-def hessian(f: Function, argnums: Argnums = 0) -> Function:
+def hessian(f: Function, argnums: Argnums = 0) -> Derivative:
     """The second derivatives of `f`; for several arguments, a table of blocks.
 
     >>> hessian(lambda x: x[0] ** 2 * x[1])([1.0, 3.0]).tolist()
@@ -136,13 +163,13 @@ def primitive(forward: Function, *rules: Rule | None, name: str | None = None) -
     def checked_forward(*inputs: Array) -> Array:
         if len(inputs) != len(rules):
             raise TypeError(f"{name} got {len(inputs)} inputs, but has rules for {len(rules)}")
-        return Value(forward(*map(read_only, inputs)))._data
+        return floats(forward(*map(ops.detach, inputs)))
 
     def checked_rule(position: int, rule: Rule, g: Array, out: Array, *inputs: Array) -> Array:
-        share = rule(*map(read_only, (g, out, *inputs)))
+        share = rule(*map(ops.detach, (g, out, *inputs)))
         if share is None:
             raise TypeError(f"a rule of {name} returned None; it must return the gradient")
-        share = share if isinstance(share, Value) else Value(share)._data
+        share = share if isinstance(share, Value) else floats(share)
         shape = inputs[position].shape
         stretched = len(shape) <= out.ndim and all(
             n in (1, m) for n, m in zip(shape[::-1], out.shape[::-1])

@@ -1,12 +1,16 @@
 """What all losses share: matching rows, weighting them, and reducing them to a cost."""
 
 import math
+from typing import TypeAlias, cast
 
-import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import forbid_rows, match, numbers
-from ..engine import Array, Value, as_value, constant, forbid
+from ..engine import Array, Tensor, Value, as_value, forbid
+from ..engine import operations as ops
 from ..nn import Module
+
+Weighted: TypeAlias = tuple[Array, Array | None]  # targets, and a weight for each
 
 
 class Loss(Module):
@@ -26,54 +30,57 @@ class Loss(Module):
             raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}')
         self.reduction = reduction
 
-    def each(self, prediction: Value, target: Value) -> Array:
+    def each(self, prediction: Value, target: Value) -> ArrayLike:
         """The losses before weighting and reduction, with rows along the first axis."""
         raise NotImplementedError(f"{type(self).__name__} must define each()")
 
-    def prepare(self, target: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    def prepare(self, target: Array, shape: tuple[int, ...]) -> Weighted:
         """Check targets against the prediction's shape. Gives them with any class weights."""
         return match(target, shape), None
 
-    def weigh(self, target: Array, weight: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    def weigh(self, target: Array, weight: ArrayLike | None, shape: tuple[int, ...]) -> Weighted:
         """Checked targets, and row weights times class weights (None if there are neither)."""
         target, by_class = self.prepare(target, shape)
-        if weight is not None:
-            weight = row_weights(weight, shape[0] if shape else 1)
+        both = None if weight is None else row_weights(weight, shape[0] if shape else 1)
         if by_class is not None:
-            weight = by_class if weight is None else along_rows(weight, by_class.ndim) * by_class
-        if weight is not None:
-            forbid(weight.sum() == 0, lambda at: ValueError("all weights are zero"))
-        return target, weight
+            both = by_class if both is None else along_rows(both, by_class.ndim) * by_class
+        if both is not None:
+            forbid(both.sum() == 0, lambda at: ValueError("all weights are zero"))
+        return target, both
 
-    def cost(self, prediction: Value, target: Value, weight: Array) -> Value:
+    def cost(self, prediction: Value, target: Value, weight: Array | None) -> Value:
         """Reduce the losses of prepared targets, taking the weights as they are."""
         losses = as_value(self.each(prediction, target))
         if weight is not None:
             weight = along_rows(weight, losses.ndim)
-            losses = np.where(weight == 0, 0, losses) * weight  # even an infinite loss drops out
+            losses = ops.where(weight == 0, 0, losses) * weight  # even an infinite loss drops out
         if self.reduction == "none":
             return losses
         return losses.mean() if self.reduction == "mean" else losses.sum()
 
-    def forward(self, prediction: Array, target: Array, weight: Array = None) -> Value:
-        prediction = as_value(prediction)
-        if not isinstance(target, Value):
-            target = numbers(target, "the target", prediction.dtype).copy()
-        if not prediction.shape and target.shape:  # one constant predicts every row
-            prediction = np.broadcast_to(prediction, target.shape)
-        target, weight = self.weigh(target, weight, prediction.shape)
-        if weight is not None:
-            weight = weight / weight.mean() if self.reduction == "mean" else weight
-            weight = weight.astype(prediction.dtype)
-        if not isinstance(target, Value):
-            target = constant(target)
-            target.label = "y"
-        return self.cost(prediction, target, weight)
+    def forward(
+        self, prediction: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
+    ) -> Value:
+        output = as_value(prediction)
+        y = _checked(target, "the target", output.dtype)
+        if not output.shape and y.shape:  # one constant predicts every row
+            output = ops.broadcast_to(output, *y.shape)
+        y, weights = self.weigh(y, weight, output.shape)
+        if weights is not None:
+            weights = weights / weights.mean() if self.reduction == "mean" else weights
+            weights = weights.astype(output.dtype)
+        shown = y if isinstance(y, Value) else Value(y, "y", False, output.dtype)
+        return self.cost(output, shown, weights)
 
 
-def row_weights(weight: Array, rows: int) -> Array:
+def _checked(x: ArrayLike, name: str, dtype: DTypeLike = float) -> Array:
+    """A Value acts as the array that it holds, and keeps its graph."""
+    return cast(Array, x) if isinstance(x, Tensor) else numbers(x, name, dtype)
+
+
+def row_weights(given: ArrayLike, rows: int) -> Array:
     """One checked weight for each row."""
-    weight = weight if isinstance(weight, Value) else numbers(weight, "weight")
+    weight = _checked(given, "weight")
     if math.prod(weight.shape) != rows or weight.shape[:1] not in ((), (rows,)):
         raise ValueError(f"weight has shape {weight.shape}: give one for each of the {rows} rows")
     forbid_rows(weight < 0, "weight", "is negative: weights must be 0 or more")

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import forbid_rows, match, numbers
-from ..engine import Array, Value, constant
-from .base import Loss
+from ..engine import Array, Value
+from ..engine import operations as ops
+from .base import Loss, Weighted
 
 
 class _Entropy(Loss):
@@ -23,38 +24,38 @@ class _Entropy(Loss):
         if unit not in ("nats", "bits"):
             raise ValueError(f'unit must be "nats" or "bits", not {unit!r}')
         self.unit = unit
-        self.class_weight: Array = None
+        self.class_weight: Array | None = None
         if isinstance(class_weight, dict):
             raise TypeError("class_weight is a list, with a weight for class 0, for class 1, ...")
         if class_weight is not None:
             self.class_weight = numbers(class_weight, "class_weight").copy()
             forbid_rows(self.class_weight < 0, "class_weight", "is negative")
 
-    def nats(self, prediction: Value, target: Value) -> Array:
+    def nats(self, prediction: Value, target: Value) -> Value:
         raise NotImplementedError
 
     @np.errstate(divide="ignore")  # no probability for something that happened costs infinity
-    def each(self, prediction: Value, target: Value) -> Array:
+    def each(self, prediction: Value, target: Value) -> Value:
         nats = self.nats(prediction, target)
         return nats if self.unit == "nats" else nats / math.log(2)
 
     def _weights(self, classes: int) -> Array:
-        if self.class_weight.shape != (classes,):
+        if self.class_weight is None or self.class_weight.shape != (classes,):
             raise ValueError(f"class_weight needs one number for each of the {classes} classes")
         return self.class_weight
 
 
-def _check_probabilities(p: Array, name: str, remedy: str) -> None:
+def _check_probabilities(p: Array | Value, name: str, remedy: str) -> None:
     forbid_rows((p < 0) | (p > 1), name, f"is not a probability between 0 and 1: {remedy}")
 
 
-def _unless_absent(t: Array, p: Array, harmful: float, harmless: float) -> Array:
+def _unless_absent(t: Value, p: Value, harmful: float, harmless: float) -> Value:
     """`p`, changed where t is 0 so that 0 * log(0) comes out as 0."""
-    return np.where((t == 0) & (p == harmful), harmless, p)
+    return ops.where((t == 0) & (p == harmful), harmless, p)
 
 
 class _Binary(_Entropy):
-    def prepare(self, target: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    def prepare(self, target: Array, shape: tuple[int, ...]) -> Weighted:
         target = match(target, shape)
         _check_probabilities(target, "the target", "write no as 0 and yes as 1")
         if self.class_weight is None:
@@ -73,12 +74,12 @@ class BinaryCrossEntropy(_Binary):
     1.0
     """
 
-    def nats(self, prediction: Value, target: Value) -> Array:
+    def nats(self, prediction: Value, target: Value) -> Value:
         remedy = "for logits, use BinaryCrossEntropyWithLogits"
         _check_probabilities(prediction, "the prediction", remedy)
         other = 1 - target
-        yes = target * np.log(_unless_absent(target, prediction, 0, 1))
-        no = other * np.log1p(-_unless_absent(other, prediction, 1, 0))
+        yes = target * _unless_absent(target, prediction, 0, 1).log()
+        no = other * (-_unless_absent(other, prediction, 1, 0)).log1p()
         return 0 - (yes + no)
 
 
@@ -89,11 +90,11 @@ class BinaryCrossEntropyWithLogits(_Binary):
     40.0
     """
 
-    def nats(self, prediction: Value, target: Value) -> Array:
+    def nats(self, prediction: Value, target: Value) -> Value:
         # The same function of (-z, 1 - t); taking the negative logit avoids cancellation.
         mirror = prediction > 0
-        z, t = np.where(mirror, -prediction, prediction), np.where(mirror, 1 - target, target)
-        return np.log1p(np.exp(z)) - t * _unless_absent(t, z, -math.inf, 0)
+        z, t = ops.where(mirror, -prediction, prediction), ops.where(mirror, 1 - target, target)
+        return z.exp().log1p() - t * _unless_absent(t, z, -math.inf, 0)
 
 
 class CrossEntropy(_Entropy):
@@ -105,7 +106,7 @@ class CrossEntropy(_Entropy):
     2.0
     """
 
-    def prepare(self, target: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    def prepare(self, target: Array, shape: tuple[int, ...]) -> Weighted:
         classes = shape[-1] if shape else 1
         if classes < 2:
             raise ValueError(
@@ -133,15 +134,14 @@ class CrossEntropy(_Entropy):
             return target, None
         return target, ((target == np.arange(classes)) * self._weights(classes)).sum(-1)
 
-    def nats(self, prediction: Value, target: Value) -> Array:
+    def nats(self, prediction: Value, target: Value) -> Value:
         log_p = prediction.log_softmax()
         if target.shape == prediction.shape:
             return 0 - (target * _unless_absent(target, log_p, -math.inf, 0)).sum(-1)
         chosen = target == np.arange(prediction.shape[-1], dtype=target.dtype)
-        if not isinstance(chosen, Value):  # so that a picture shows the targets
-            chosen = constant(chosen)
-            chosen.label = "y"
-        return 0 - np.where(chosen, log_p, 0).sum(-1)
+        shown = log_p.apply(ops.detach, chosen)  # as a Value, so that a picture shows the targets
+        shown.label = "y"
+        return 0 - ops.where(shown, log_p, 0).sum(-1)
 
 
 class KLDivergence(CrossEntropy):
@@ -153,8 +153,8 @@ class KLDivergence(CrossEntropy):
     0.130812
     """
 
-    def nats(self, prediction: Value, target: Value) -> Array:
+    def nats(self, prediction: Value, target: Value) -> Value:
         cross_entropy = super().nats(prediction, target)
         if target.shape != prediction.shape:
             return cross_entropy  # a sure class has no entropy
-        return cross_entropy + (target * np.log(_unless_absent(target, target, 0, 1))).sum(-1)
+        return cross_entropy + (target * _unless_absent(target, target, 0, 1).log()).sum(-1)

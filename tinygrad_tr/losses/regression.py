@@ -1,9 +1,8 @@
 """Losses for numbers. In each formula, e = prediction - target."""
 
-import numpy as np
-
 from ..arrays import positive
-from ..engine import Array, Value
+from ..engine import Value
+from ..engine.operations import where
 from .base import Loss
 
 
@@ -14,7 +13,7 @@ class MSE(Loss):
     8.0
     """
 
-    def each(self, prediction: Value, target: Value) -> Array:
+    def each(self, prediction: Value, target: Value) -> Value:
         return (prediction - target) ** 2
 
 
@@ -28,7 +27,7 @@ class HalfSquaredError(Loss):
     def __init__(self, reduction: str = "sum") -> None:
         super().__init__(reduction)
 
-    def each(self, prediction: Value, target: Value) -> Array:
+    def each(self, prediction: Value, target: Value) -> Value:
         return 0.5 * (prediction - target) ** 2
 
 
@@ -39,7 +38,7 @@ class MAE(Loss):
     4.0
     """
 
-    def each(self, prediction: Value, target: Value) -> Array:
+    def each(self, prediction: Value, target: Value) -> Value:
         return abs(prediction - target)
 
 
@@ -54,10 +53,10 @@ class Huber(Loss):
         super().__init__(reduction)
         self.delta = positive("delta", delta)
 
-    def each(self, prediction: Value, target: Value) -> Array:
+    def each(self, prediction: Value, target: Value) -> Value:
         e = prediction - target
         size = abs(e)
-        return np.where(size <= self.delta, 0.5 * e**2, self.delta * (size - self.delta / 2))
+        return where(size <= self.delta, 0.5 * e**2, self.delta * (size - self.delta / 2))
 
 
 class Asymmetric(Loss):
@@ -72,6 +71,6 @@ class Asymmetric(Loss):
         self.under = positive("under", under, or_zero=True)
         self.over = positive("over", over, or_zero=True)
 
-    def each(self, prediction: Value, target: Value) -> Array:
+    def each(self, prediction: Value, target: Value) -> Value:
         e = prediction - target
         return self.under * (-e).relu() + self.over * e.relu()

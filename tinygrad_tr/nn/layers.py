@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import fraction, whole
 from ..engine import Array, Stream, Value, as_value
 from .module import Module
 
 
-def inputs_for(weight: Value, x: Array) -> Value:
+def inputs_for(weight: Value, x: ArrayLike) -> Value:
     """`x` as a Value that `weight` can multiply, or an error that gives both widths."""
     rows = x if isinstance(x, Value) else Value(x, "x", requires_grad=False, dtype=weight.dtype)
     if rows.shape[-1:] != weight.shape[:1]:
@@ -44,7 +44,7 @@ class Linear(Module):
         self.weight = Value(np.random.default_rng(seed).uniform(-limit, limit, shape), dtype=dtype)
         self.bias = Value(np.zeros(outputs), dtype=dtype) if bias else None
 
-    def forward(self, x: Array) -> Value:
+    def forward(self, x: ArrayLike) -> Value:
         y = inputs_for(self.weight, x) @ self.weight
         return y if self.bias is None else y + self.bias
 
@@ -56,7 +56,7 @@ class Sigmoid(Module):
     0.5
     """
 
-    def forward(self, x: Array) -> Value:
+    def forward(self, x: ArrayLike) -> Value:
         return as_value(x).sigmoid()
 
 
@@ -67,7 +67,7 @@ class Tanh(Module):
     1.0
     """
 
-    def forward(self, x: Array) -> Value:
+    def forward(self, x: ArrayLike) -> Value:
         return as_value(x).tanh()
 
 
@@ -78,8 +78,13 @@ class ReLU(Module):
     [0.0, 2.0]
     """
 
-    def forward(self, x: Array) -> Value:
+    def forward(self, x: ArrayLike) -> Value:
         return as_value(x).relu()
+
+
+class _Uniform(Stream):
+    def rows(self, start: int, count: int) -> Array:
+        return np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(count)
 
 
 class Dropout(Module):
@@ -91,18 +96,14 @@ class Dropout(Module):
 
     def __init__(self, p: float = 0.5, seed: int | None = None) -> None:
         self.p = fraction("p", p)
-        self.seed = int(np.random.default_rng().integers(2**53)) if seed is None else seed
-        self.seed = whole("seed", self.seed, least=0)
-        self.draws = Stream(self._uniform)
+        seed = int(np.random.default_rng().integers(2**53)) if seed is None else seed
+        self.draws = _Uniform(whole("seed", seed, least=0))
 
-    def _uniform(self, start: int, count: int) -> Array:
-        return np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(count)
-
-    def forward(self, x: Array) -> Value:
+    def forward(self, x: ArrayLike) -> Value:
         rows = as_value(x)
         if not self.training or self.p == 0:
             return rows
-        kept = self.draws.read(rows.size).reshape(rows.shape) >= self.p
+        kept = self.draws.draw(rows.size).reshape(rows.shape) >= self.p
         return as_value(np.where(kept, rows * (1 / (1 - self.p)), 0))
 
 
@@ -122,7 +123,7 @@ class Sequential(Module):
     def __getitem__(self, position: int) -> Module:
         return self.layers[position]
 
-    def forward(self, x: Array) -> Value:
+    def forward(self, x: ArrayLike) -> Value:
         for layer in self.layers:
             x = layer(x)
         return as_value(x)

@@ -1,10 +1,10 @@
 """`Module`: a function with parameters, which it finds among its own attributes."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from ..engine import Value
-from ..messages import say
+from ..engine import Stream, Value
+from ..locales import say
 from ..text import table
 
 
@@ -12,17 +12,34 @@ class _Path(str):
     """A label that a Module gave, and that a Module around it may lengthen."""
 
 
-def _members(name: str, item: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    """Each Module and Value within `item`, once, under its dotted name."""
-    if id(item) in seen or not isinstance(item, Value | Module | dict | list | tuple):
+def members(
+    item: object, name: str = "", seen: set[int] | None = None
+) -> Iterator[tuple[str, object]]:
+    """Each Module, Value and Stream within `item`, once, under its dotted name."""
+    seen = set() if seen is None else seen
+    if id(item) in seen or not isinstance(item, Module | Value | Stream | dict | list | tuple):
         return
     seen.add(id(item))
-    if isinstance(item, Module | Value):
+    if isinstance(item, Module | Value | Stream):
         yield name, item
-    if not isinstance(item, Value):
+    if not isinstance(item, Value | Stream):
         inside = vars(item) if isinstance(item, Module) else item
         for key, child in inside.items() if isinstance(inside, dict) else enumerate(inside):
-            yield from _members(f"{name}.{key}" if name else str(key), child, seen)
+            yield from members(child, f"{name}.{key}" if name else str(key), seen)
+
+
+class State(NamedTuple):
+    """All that training can change, by name. A leaf that needs no gradient is a buffer."""
+
+    leaves: dict[str, Value]
+    streams: dict[str, Stream]
+
+
+def state_of(item: object) -> State:
+    """The state of a Module, or of all that a list or a dict holds."""
+    found = dict(members(item))
+    leaves = {name: x for name, x in found.items() if isinstance(x, Value) and x.op is None}
+    return State(leaves, {name: x for name, x in found.items() if isinstance(x, Stream)})
 
 
 class Module:
@@ -43,28 +60,27 @@ class Module:
         """Compute the output. Call the module itself rather than this method."""
         raise NotImplementedError(f"{type(self).__name__} must define forward()")
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Value:
+    def __call__(self, *args: object, **kwargs: object) -> Value:
         return self.forward(*args, **kwargs)
 
-    def __setattr__(self, name: str, item: Any) -> None:
+    def __setattr__(self, name: str, item: object) -> None:
         super().__setattr__(name, item)
-        for path, member in _members(name, item, {id(self)}):
-            is_leaf = isinstance(member, Value) and member.op is None
-            if is_leaf and (isinstance(member.label, _Path) or not member.label):
-                member.label = _Path(path)
+        for path, member in members(item, name, {id(self)}):
+            if isinstance(member, Value) and member.op is None:
+                given = member.label and not isinstance(member.label, _Path)
+                member.label = member.label if given else _Path(path)
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
         """This module, under the name "", and all those inside it."""
-        return [(name, m) for name, m in _members("", self, set()) if isinstance(m, Module)]
+        return [(name, m) for name, m in members(self) if isinstance(m, Module)]
 
-    def named_values(self, leaves: bool = True) -> list[tuple[str, Value]]:
-        """Every leaf, whether it needs a gradient or not; or else every computed Value."""
-        values = ((name, v) for name, v in _members("", self, set()) if isinstance(v, Value))
-        return [(name, v) for name, v in values if (v.op is None) == leaves]
+    def named_values(self) -> list[tuple[str, Value]]:
+        """Each leaf, once: parameters and buffers."""
+        return list(state_of(self).leaves.items())
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each trainable leaf, once, with a name such as "layers.0.weight"."""
-        return [(name, value) for name, value in self.named_values() if value.requires_grad]
+        return [(name, leaf) for name, leaf in self.named_values() if leaf.requires_grad]
 
     def parameters(self) -> list[Value]:
         """Each trainable leaf, once."""

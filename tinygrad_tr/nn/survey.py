@@ -1,10 +1,10 @@
 """The cat-hygiene survey: David Code's story, with the network of Andrew Trask (2015)."""
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..arrays import whole
-from ..engine import Array, Value
+from ..engine import Value
 from .layers import inputs_for
 from .module import Module
 
@@ -35,7 +35,7 @@ class SurveyNet(Module):
         self.syn0 = Value(2 * random.random((questions, hidden)) - 1, dtype=dtype)
         self.syn1 = Value(2 * random.random((hidden, 1)) - 1, dtype=dtype)
 
-    def forward(self, x: Array) -> Value:
+    def forward(self, x: ArrayLike) -> Value:
         l1 = (inputs_for(self.syn0, x) @ self.syn0).sigmoid()
         l2 = (l1 @ self.syn1).sigmoid()
         l1.label, l2.label = "l1", "l2"

@@ -1,13 +1,14 @@
 """The optimizers. The three descents differ only in how many rows a step sees."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterable
 
 import numpy as np
 
 from ..arrays import fraction, positive
-from ..engine import Array, Value
+from ..engine import Array, Stream, Value
 from .base import Bounds, Optimizer
-from .schedules import Rate, rates
+from .schedules import Rate
 
 
 class MiniBatch(Optimizer):
@@ -36,11 +37,11 @@ class MiniBatch(Optimizer):
     def remembers(self) -> tuple[str, ...]:
         return ("velocity",) if self.momentum else ()
 
-    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
+    def change(self, p: Value, rate: Array, *memory: Array) -> tuple[Array, ...]:
         if not memory:
-            return (-coefficients[0] * g,)
-        velocity = self.momentum * memory[0] + g
-        return -coefficients[0] * velocity, velocity
+            return (-rate * p.grad,)
+        velocity = self.momentum * memory[0] + p.grad
+        return -rate * velocity, velocity
 
 
 class GD(MiniBatch):
@@ -101,19 +102,33 @@ class Adam(Optimizer):
         super().__init__(params, lr, batch_size, seed, bounds)
         self.betas = fraction("betas[0]", betas[0]), fraction("betas[1]", betas[1])
         self.eps = positive("eps", eps)
+        self.counts = {p: _Corrections(self) for p in self.params}
 
     def remembers(self) -> tuple[str, ...]:
         return "mean", "mean_square"
 
-    def coefficients(self, start: int, count: int) -> Array:
-        t = np.arange(start + 1.0, start + count + 1)
-        # Once beta**t is below rounding, it is not worth computing.
-        first, second = (1 - beta**t if beta**start > 1e-17 else 1.0 for beta in self.betas)
-        result = np.empty((count, 2))
-        result[:, 0], result[:, 1] = rates(self.lr, start, count) / first, second**-0.5
-        return result
-
-    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
+    def change(self, p: Value, rate: Array, *memory: Array) -> tuple[Array, ...]:
+        (first, second), g = self.counts[p].draw(1)[0].astype(p.dtype), p.grad
         m = self.betas[0] * memory[0] + (1 - self.betas[0]) * g
         v = self.betas[1] * memory[1] + (1 - self.betas[1]) * (g * g)
-        return -coefficients[0] * m / (np.sqrt(v) * coefficients[1] + self.eps), m, v
+        return -rate * first * m / (np.sqrt(v) * second + self.eps), m, v
+
+
+class _Corrections(Stream):
+    """For each update of one parameter, the factors that correct Adam's m and sqrt(v)."""
+
+    def __init__(self, adam: Adam) -> None:
+        super().__init__()
+        self.adam = adam
+
+    def rows(self, start: int, count: int) -> Array:
+        return _corrections(*self.adam.betas, start, count)
+
+
+@functools.lru_cache(maxsize=2)  # most parameters have had the same number of updates
+def _corrections(beta1: float, beta2: float, start: int, count: int) -> Array:
+    t, factors = np.arange(start + 1.0, start + count + 1), np.ones((count, 2))
+    for column, beta, power in zip(factors.T, (beta1, beta2), (-1, -0.5)):
+        if beta**start > 1e-17:  # below that, it is lost in rounding
+            column[:] = (1 - beta**t) ** power
+    return factors

@@ -1,37 +1,44 @@
 """Rates that change with the step, which counts from 0."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from ..arrays import positive, whole
-from ..engine import Array
+from ..engine import Array, Stream
 
 Rate: TypeAlias = float | Callable[[int], float]
 
 
 class Schedule:
-    """A formula that also takes a whole array of steps at once."""
+    """lr * factor ** (step // every) / (1 + decay * step), for one step or an array of them."""
 
-    def __init__(self, formula: Callable[[Array], Array]) -> None:
-        self.formula = formula
+    def __init__(self, lr: float, factor: float = 1, every: int = 1, decay: float = 0) -> None:
+        self.lr, self.factor = positive("lr", lr), positive("factor", factor)
+        self.every, self.decay = whole("every", every), positive("decay", decay, or_zero=True)
 
-    def __call__(self, step: Array) -> Array:
-        return self.formula(step)
+    def __call__(self, step: int) -> float:
+        return self.lr * self.factor ** (step // self.every) / (1 + self.decay * step)
 
 
-def rates(lr: Rate, start: int, count: int) -> Array:
-    """The rates of `count` steps from `start` on."""
-    if not callable(lr):
-        return np.array([lr]).repeat(count)
-    if isinstance(lr, Schedule):
-        result = lr(np.arange(start, start + count))
-    else:
-        result = np.fromiter(map(lr, range(start, start + count)), float, count)
-    for wrong in np.flatnonzero(~((result >= 0) & (result < np.inf)))[:1]:
-        positive(f"lr({start + wrong})", result[wrong], or_zero=True)
-    return result
+class Rates(Stream):
+    """The rate of each step."""
+
+    def __init__(self, lr: Rate) -> None:
+        super().__init__()
+        self.lr = lr if callable(lr) else positive("lr", lr)
+
+    def rows(self, start: int, count: int) -> Array:
+        if not callable(self.lr):
+            return np.array([self.lr]).repeat(count)
+        if type(self.lr) is Schedule:
+            rates = np.asarray(self.lr(cast(int, np.arange(start, start + count))))
+        else:
+            rates = np.fromiter(map(self.lr, range(start, start + count)), float, count)
+        for wrong in np.flatnonzero(~((rates >= 0) & (rates < np.inf)))[:1]:
+            positive(f"lr({start + wrong})", rates[wrong], or_zero=True)
+        return rates
 
 
 def step_decay(lr: float, factor: float, every: int) -> Schedule:
@@ -40,8 +47,7 @@ def step_decay(lr: float, factor: float, every: int) -> Schedule:
     >>> [step_decay(1, 0.5, every=2)(step) for step in range(5)]
     [1.0, 1.0, 0.5, 0.5, 0.25]
     """
-    lr, factor, every = positive("lr", lr), positive("factor", factor), whole("every", every)
-    return Schedule(lambda step: lr * factor ** (step // every))
+    return Schedule(lr, factor, every)
 
 
 def exponential_decay(lr: float, factor: float) -> Schedule:
@@ -50,7 +56,7 @@ def exponential_decay(lr: float, factor: float) -> Schedule:
     >>> exponential_decay(1, 0.5)(3)
     0.125
     """
-    return step_decay(lr, factor, every=1)
+    return Schedule(lr, factor)
 
 
 def inverse_time_decay(lr: float, decay: float) -> Schedule:
@@ -59,5 +65,4 @@ def inverse_time_decay(lr: float, decay: float) -> Schedule:
     >>> inverse_time_decay(1, 0.5)(6)
     0.25
     """
-    lr, decay = positive("lr", lr), positive("decay", decay, or_zero=True)
-    return Schedule(lambda step: lr / (1 + decay * step))
+    return Schedule(lr, decay=decay)

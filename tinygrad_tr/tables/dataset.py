@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine import Array
-from ..messages import mistake
+from ..locales import mistake
 from .kinds import KINDS, MOST_OPTIONS, kind_of
 from .predictor import Target
 from .questions import Question, distinct, learn
@@ -45,7 +45,7 @@ def dataset(
     rows = np.flatnonzero([text is not None for text in table.texts(target)])
     fixed = {**kinds, target: "target", **({group: "group"} if group else {})}
     columns = {name: fixed.get(name) or kind_of(table, name) for name in table.headers}
-    table.witnesses = [name for name, kind in columns.items() if kind in ("number", "target")]
+    table.number_columns = [name for name, kind in columns.items() if kind in ("number", "target")]
     goal, y = _target(table, target, kinds.get(target), rows, yes)
     ranges = {} if goal.classes else {target: (float(y.min()), float(y.max()))}
 

@@ -11,7 +11,7 @@ from .. import losses, optim
 from ..arrays import positive, whole
 from ..engine import Array
 from ..files import Where
-from ..messages import mistake, say
+from ..locales import mistake, say
 from ..text import progress_bar
 from ..training import fit
 from . import scoring
@@ -110,7 +110,9 @@ def train(
         report(1)
 
         scored, everything = people >= FEWEST_PEOPLE, np.arange(n)
-        folds = scoring.deal(data, everything, FOLDS, random) if scored else np.full(n, -1)
+        folds = (
+            scoring.stratified_folds(data, everything, FOLDS, random) if scored else np.full(n, -1)
+        )
         members = []
         for fold in range(FOLDS):
             members.append(_fit_member(data, everything[folds != fold], scored, settings, random))
@@ -124,15 +126,15 @@ def train(
 
     ours, theirs = np.empty((2, n, len(classes) or 1))
     for fold, member in enumerate(members):
-        ours[folds == fold] = member(data.x[folds == fold])._data
-        theirs[folds == fold] = scoring.trivial(data, everything[folds != fold])
+        ours[folds == fold] = member(data.x[folds == fold]).array
+        theirs[folds == fold] = scoring.baseline(data, everything[folds != fold])
     gains = scoring.row_losses(theirs, data.y) - scoring.row_losses(ours, data.y)
     gain, error = scoring.mean_and_error(gains, data.people)
     return result._replace(
         scores=scoring.scores(ours, data.y),
         baseline=scoring.scores(theirs, data.y),
         learned=gain > 2 * error,
-        importance=scoring.importance(data, members, folds, random),
+        importance=scoring.permutation_importance(data, members, folds, random),
     )
 
 
@@ -144,13 +146,13 @@ def _fit_member(
     _learn_scaling(member, data, rows)
 
     def prepared(rows: Array) -> tuple[Array, Array]:
-        y = (data.y[rows] - member.target_center._data) / member.target_scale._data
+        y = (data.y[rows] - member.target_center.array) / member.target_scale.array
         return member.scaled(data.x[rows]), y
 
     # A few rows repeat, to fill whole batches: then all folds share their machine code.
     validation = None
     if stop_early:
-        held = scoring.deal(data, rows, 7, random) == 0
+        held = scoring.stratified_folds(data, rows, 7, random) == 0
         validation = prepared(np.resize(random.permutation(rows[held]), len(data.y) // 8))
         rows = rows[~held]
     size = min(settings.batch_size or len(rows), len(rows))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine import Array
 from ..files import Where, check_suffix, refuse_to_overwrite, write
-from ..messages import current_language, mistake, say
+from ..locales import current_language, mistake, say
 from .predictor import Predictor, load
 from .reading import Table
 from .sheets import as_text
@@ -36,7 +36,7 @@ class Predictions:
         if lacking := [f'"{name}"' for name, header in found.items() if header is None]:
             raise mistake("missing_questions", path=table.sheet.path, names=", ".join(lacking))
         headers = self.asked = list(filter(None, found.values()))
-        table.witnesses = [h for h, q in zip(headers, model.questions) if q.kind == "number"]
+        table.number_columns = [h for h, q in zip(headers, model.questions) if q.kind == "number"]
         encoders, new = zip(
             *(q.encoder(table, header) for q, header in zip(model.questions, headers))
         )
@@ -45,7 +45,7 @@ class Predictions:
         for start in range(0, n, _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
             x = np.hstack([encode(rows) for encode in encoders], dtype=float)
-            each = np.stack([member(x)._data for member in model.members])
+            each = np.stack([member(x).array for member in model.members])
             choice[rows] = each.mean(0).argmax(1)
             shown = each[:, np.arange(len(x)), 1 if target.task == "binary" else choice[rows]]
             mean[rows], self.spread[rows] = shown.mean(0), shown.std(0)
@@ -113,7 +113,7 @@ class Predictions:
     def _typed(self, name: str) -> Sequence[Any]:
         """The numbers that the model read go into a workbook as numbers; all else as it came."""
         cells = self.table.sheet.columns[name]
-        if name not in self.table.witnesses:
+        if name not in self.table.number_columns:
             return cells
         return [cell if x != x else x for cell, x in zip(cells, self.table.numbers(name).tolist())]
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import nn, storage
-from ..engine import Array, Value, constant, no_grad
+from ..engine import Array, Value, no_grad
 from ..files import Where
-from ..messages import mistake
+from ..locales import mistake
 from .kinds import KINDS
 from .questions import Question
 
@@ -31,13 +31,13 @@ class Member(nn.Module):
 
     def scaled(self, x: Array) -> Array:
         """Features as the network takes them. An unknown answer counts as the average one."""
-        x = (x - self.center._data) * self.scale._data
+        x = (x - self.center.array) * self.scale.array
         return np.where(np.isnan(x), 0, x)
 
     def forward(self, x: Array) -> Value:
         """A probability for each class, or one column of numbers."""
         with no_grad():
-            out = self.network(constant(self.scaled(x)))
+            out = self.network(self.scaled(x))
             return (
                 out.softmax() if out.shape[1] > 1 else out * self.target_scale + self.target_center
             )

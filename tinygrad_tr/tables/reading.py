@@ -11,7 +11,7 @@ import numpy as np
 
 from ..engine import Array
 from ..files import Where
-from ..messages import mistake
+from ..locales import mistake
 from .sheets import Sheet, as_text, open_sheet
 from .words import require
 
@@ -76,7 +76,7 @@ class Table:
         self.decimal = decimal and DECIMALS[decimal]
         self.sheet: Sheet = open_sheet(path, sheet)
         self.headers = list(self.sheet.columns)
-        self.witnesses = self.headers  # the columns that may settle another's decimal mark
+        self.number_columns = self.headers  # the columns that may settle another's decimal mark
         self.answers = functools.cache(self._answers)
         self.readings = functools.cache(self._read)
 
@@ -106,7 +106,8 @@ class Table:
     def _words(self, name: str) -> Array:
         """Which rows have an answer that is no number."""
         _, texts, codes = self.answers(name)
-        return np.array(list(map(bool, texts)))[codes] & np.isnan(np.fmax(*self.readings(name)))
+        answered = np.array(list(map(bool, texts)))[codes]
+        return np.asarray(answered & np.isnan(np.fmax(*self.readings(name))))
 
     def is_numeric(self, name: str) -> bool:
         """Whether half or more of a column's answers are numbers, and the rest look like typos."""
@@ -123,7 +124,7 @@ class Table:
             return self.decimal
         marks = {
             m
-            for name in self.witnesses
+            for name in self.number_columns
             if self.is_numeric(name)
             for m in self.readings(name).marks()
         }

@@ -11,27 +11,27 @@ _SHUFFLES = 5
 _MOST_SHUFFLED = 2000  # rows of each fold
 
 
-def deal(data: Dataset, rows: Array, hands: int, random: np.random.Generator) -> Array:
-    """A hand for each of `rows`: all of a person's in one, and the target spread evenly."""
+def stratified_folds(data: Dataset, rows: Array, count: int, random: np.random.Generator) -> Array:
+    """A fold for each of `rows`: all of a person's in one, and the target spread evenly."""
     _, first, person = np.unique(data.people[rows], return_index=True, return_inverse=True)
     order = np.lexsort([random.random(len(first)), data.y[rows][first]])
-    turns = np.tile(np.arange(hands), (-(-len(first) // hands), 1))
+    turns = np.tile(np.arange(count), (-(-len(first) // count), 1))
     return random.permuted(turns, axis=1).ravel()[order.argsort()][person]
 
 
-def trivial(data: Dataset, rows: Array) -> Array:
+def baseline(data: Dataset, rows: Array) -> Array:
     """The best guess that these rows allow without any answers: their shares, or their mean."""
     if not data.target.classes:
         return np.array([data.y[rows].mean()])
     counts = np.bincount(data.y[rows], minlength=len(data.target.classes)) + 0.5
-    return counts / counts.sum()
+    return counts / float(counts.sum())
 
 
 def row_losses(prediction: Array, y: Array) -> Array:
     """Each row's log loss, or its squared error."""
     if prediction.shape[1] == 1:
-        return (prediction[:, 0] - y) ** 2
-    return -np.log(np.maximum(prediction[np.arange(len(y)), y], 1e-15))
+        return np.asarray((prediction[:, 0] - y) ** 2)
+    return metrics.log_losses(np.maximum(prediction, 1e-15), y)
 
 
 def scores(prediction: Array, y: Array) -> dict[str, float]:
@@ -52,7 +52,7 @@ def mean_and_error(values: Array, people: Array) -> tuple[float, float]:
     )
 
 
-def importance(
+def permutation_importance(
     data: Dataset, members: list[Member], folds: Array, random: np.random.Generator
 ) -> dict[str, tuple[float, float]]:
     """How much the held-out loss rises when one question's answers are shuffled, with its error."""
@@ -61,13 +61,13 @@ def importance(
     for fold, member in enumerate(members):
         rows = random.permutation(np.flatnonzero(folds == fold))[:_MOST_SHUFFLED]
         x, y = data.x[rows], data.y[rows]
-        before, rise = row_losses(member(x)._data, y), np.zeros((len(ends), len(rows)))
+        before, rise = row_losses(member(x).array, y), np.zeros((len(ends), len(rows)))
         for i, (question, end) in enumerate(zip(data.questions, ends)):
             part = slice(end - question.width, end)
             original = x[:, part].copy()
             for _ in range(_SHUFFLES):
                 x[:, part] = random.permutation(original)
-                rise[i] += (row_losses(member(x)._data, y) - before) / _SHUFFLES
+                rise[i] += (row_losses(member(x).array, y) - before) / _SHUFFLES
             x[:, part] = original
         rises.append(rise)
         people.append(data.people[rows])

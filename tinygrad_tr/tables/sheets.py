@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..files import Where
-from ..messages import mistake, say
+from ..locales import mistake, say
 from .words import fold
 
 MOST_MEGABYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 512, 2_000_000, 1000, 50_000_000

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from ..messages import mistake
+from ..locales import mistake
 
 _DOTS = str.maketrans(
     {"İ": "i", "ı": "i", "\u0307": None, "\u200b": None, "\ufeff": None, "’": "'"}

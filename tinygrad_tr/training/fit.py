@@ -1,31 +1,32 @@
 """`fit`: checks what it is given, and then trains."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import whole
-from ..engine import switch
+from ..engine import Value, ancestors, switch
 from ..nn import Module
+from ..nn.module import members, state_of
 from ..optim import Optimizer
 from .history import History
 from .loop import Loop
-from .objective import Function, Objective
+from .objective import Function, Objective, checked_rows
 
 
 def fit(
     model: Module,
     loss: Function,
     optimizer: Optimizer,
-    x: Any,
-    y: Any,
+    x: ArrayLike,
+    y: ArrayLike,
     epochs: int | None = None,
     *,
     steps: int | None = None,
-    validation: tuple[Any, Any] | None = None,
+    validation: tuple[ArrayLike, ArrayLike] | None = None,
     patience: int | None = None,
-    weight: Any = None,
+    weight: ArrayLike | None = None,
     penalty: Function | None = None,
     keep: Iterable[int] = (),
     compile: bool | None = None,
@@ -39,6 +40,7 @@ def fit(
     steps whose weights the history should hold, with 0 for the start. `compile=None` compiles
     the library's own classes when that pays, and True compiles yours too.
 
+    Each step calls `forward`, the loss, the rate and `step()` once, as a loop of your own would.
     A second call goes on where the first ended. The model is left in eval mode.
 
     >>> net = nn.SurveyNet()
@@ -51,33 +53,47 @@ def fit(
         raise TypeError("give fit either epochs= or steps=")
     if patience is not None and whole("patience", patience) and validation is None:
         raise TypeError("patience needs validation=(x, y), to tell when to stop")
-    if not isinstance(optimizer, Optimizer):
-        raise TypeError("the order is fit(model, loss, optimizer, x, y), with one from optim")
-    objective = Objective(model, loss, penalty)
-    objective.check_parameters(optimizer.params)
+    if not (isinstance(model, Module) and isinstance(optimizer, Optimizer)):
+        raise TypeError(
+            "the order is fit(model, loss, optimizer, x, y), with an nn.Module and one from optim"
+        )
+    _check_parameters(model, optimizer.params)
+    dtype, held_out = np.result_type(*(p.dtype for p in optimizer.params)), None
     if validation is not None:
         if not (isinstance(validation, tuple | list) and len(validation) == 2):
             raise TypeError("validation must be a pair (x, y) of rows kept out of training")
         names = [list(getattr(rows, "columns", ())) for rows in (x, validation[0])]
         if all(names) and names[0] != names[1]:
             raise ValueError(f"validation x has the columns {names[1]}, but x has {names[0]}")
+        held_out = checked_rows(*validation, None, dtype, "validation ")
+    objective = Objective(model, loss, penalty, checked_rows(x, y, weight, dtype), held_out)
+    loop, sampler = Loop(objective, optimizer, patience), optimizer.sampler
+    if epochs is not None:
+        steps = max(0, (whole("epochs", epochs, least=0) - 1) * sampler.per_epoch + sampler.left())
+    steps = whole("steps", steps, least=0)
+    keep = {whole("a step in keep", step, least=0) for step in keep}
+    if max(keep, default=0) > steps:
+        raise ValueError(f"keep lists step {max(keep)}, but this call takes only {steps}")
 
-    with np.errstate(all="ignore"), switch(grad=True):
-        model.eval()
-        dtype = np.result_type(*(p.dtype for p in optimizer.params))
-        rows = objective.check(x, y, weight, dtype)
-        held_out = None
-        if validation is not None:
-            held_out = objective.check(validation[0], validation[1], None, dtype, "validation ")
-        loop = Loop(objective, optimizer, rows, held_out, patience)
-        if epochs is not None:
-            steps = max(0, whole("epochs", epochs, least=0) * loop.per_epoch - loop.phase())
-        steps = whole("steps", steps, least=0)
-        keep = {whole("a step in keep", step, least=0) for step in keep}
-        if max(keep, default=0) > steps:
-            raise ValueError(f"keep lists step {max(keep)}, but this call takes only {steps}")
-        try:
+    gradients = [p.grad if p.has_grad else None for p in optimizer.params]
+    try:
+        with np.errstate(all="ignore"), switch(grad=True):
             model.train()
             return loop.run(steps, keep, compile, progress)
-        finally:
-            model.eval()
+    finally:
+        model.eval()
+        for p, gradient in zip(optimizer.params, gradients):
+            p.grad = gradient
+
+
+def _check_parameters(model: Module, params: list[Value]) -> None:
+    """Refuse a setup in which training would silently leave weights where they are."""
+    known = set(state_of(model).leaves.values())
+    if known.isdisjoint(params):
+        raise ValueError("the optimizer holds none of this model's parameters: make a new one")
+    for name, value in members(model):
+        if isinstance(value, Value) and value.op and {*known, *params}.isdisjoint(ancestors(value)):
+            raise ValueError(
+                f"the model's {name} is no leaf, so it would never be trained: "
+                "do the arithmetic first, as in Value(0.1 * numbers)"
+            )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..engine import Array, Value
-from ..messages import say
+from ..locales import say
 
 
 class History:
@@ -18,9 +18,9 @@ class History:
     (3, (4, 1))
     """
 
-    def __init__(self, criterion: Callable[..., Value], compiled: bool) -> None:
+    def __init__(self, criterion: Callable[..., Value], reason: str | None = None) -> None:
         self.criterion = criterion  # the loss function
-        self.compiled = compiled
+        self.reason = reason  # why it ran in Python; None if it ran as machine code
         self.steps = 0
         self.loss: list[float] = []  # each epoch's cost, with any penalty, as training met it
         self.validation_loss: list[float] = []  # after each epoch, without the penalty
@@ -29,7 +29,12 @@ class History:
         self.stopped_early = False
         self._rows = 0  # behind the last entry of `loss`, while its epoch is unfinished
 
-    def _add(self, costs: Array, rows: Array, ends: Array) -> None:
+    @property
+    def compiled(self) -> bool:
+        """Whether it ran as machine code."""
+        return self.reason is None
+
+    def add(self, costs: Array, rows: Array, ends: Array) -> None:
         """Average the steps' costs into epochs, by their rows; `ends` marks each epoch's last."""
         if self._rows:
             costs, rows = np.append(self.loss.pop(), costs), np.append(self._rows, rows)
@@ -47,7 +52,7 @@ class History:
 class Diverged(ArithmeticError):
     """A step's cost or update was not finite. The weights are those from before that step.
 
-    >>> Diverged(History(losses.MSE(), compiled=False)).step
+    >>> Diverged(History(losses.MSE())).step
     1
     """
 

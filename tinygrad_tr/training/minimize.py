@@ -1,16 +1,19 @@
 """`minimize`: descent on a plain function, with an honest account of where it ended."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import numbers, positive, whole
-from ..engine import Array, Outcome, Value, current, no_grad, result_of, switch, value_and_grad
+from ..compiler import Outcome
+from ..engine import Array, Value, no_grad, result_of, switch
+from ..engine.transforms import value_and_grad
 from ..optim import GD
 from ..optim.base import Bounds
 from ..optim.schedules import Rate
-from .runner import Runner, coefficient_stream, descend, pays_to_compile
+from .runner import Runner, descend
 
 _RADII = 1e-4, 1e-3, 1e-2, 1e-1  # of the probes, relative to each coordinate's size or to 1
 _MOST_AXES = 50  # beyond this many variables, probes take random directions alone
@@ -34,8 +37,8 @@ class Minimum(NamedTuple):
 
 
 def minimize(
-    f: Callable[[Value], Any],
-    x0: Any,
+    f: Callable[[Value], object],
+    x0: ArrayLike,
     lr: Rate = 0.01,
     steps: int = 1000,
     *,
@@ -56,7 +59,6 @@ def minimize(
     steps, tolerance = whole("steps", steps, least=0), positive("tolerance", tolerance)
     x = Value(numbers(x0, "x0"))
     optimizer = GD([x], lr, momentum=momentum, bounds=bounds)
-    coefficients = coefficient_stream(optimizer)
 
     def cost(point: Value) -> Value:
         y = result_of(f, point)
@@ -65,14 +67,12 @@ def minimize(
         return -y if maximize else y
 
     def step() -> Outcome:
+        optimizer.zero_grad()
         y = cost(x)
-        return descend(y, optimizer, coefficients, current(y), current(x))
+        return descend(y, optimizer, y.array, x.array)
 
-    # A typed formula promises that it records faithfully; other code has to ask with True.
-    structure = getattr(f, "structure", None)
-    pays = compile is None and structure is not None and pays_to_compile(structure, steps)
     with np.errstate(all="ignore"), switch(grad=True):
-        runner = Runner([step], optimizer.state(), compile or pays, verify=compile is True)
+        runner = Runner([step], {"f": f, "optimizer": optimizer}, compile, steps)
         chunks, taken, finite = [], 0, True
         while taken < steps and finite:
             count = min(runner.chunk, steps - taken)
@@ -90,7 +90,11 @@ def minimize(
 
 
 def _status(
-    cost: Callable[[Value], Value], x: Array, slope: Array, bounds: Bounds, tolerance: float
+    cost: Callable[[Value], Value],
+    x: Array,
+    slope: Array,
+    bounds: Sequence[Array] | None,
+    tolerance: float,
 ) -> str:
     low, high = bounds or (-np.inf, np.inf)
     held = ((x <= low) & (slope > tolerance)) | ((x >= high) & (slope < -tolerance))

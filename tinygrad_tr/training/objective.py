@@ -1,12 +1,14 @@
-"""The cost that `fit` lowers: a model, a loss and a penalty, on data that was checked once."""
+"""The cost that `fit` lowers: a model, a loss and a penalty, on data that is checked once."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import TypeAlias
 
-import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import numbers
-from ..engine import Array, Value, ancestors, as_value, constant, no_grad
+from ..engine import Array, Value, ancestors, as_value
+from ..engine import operations as ops
 from ..losses import Loss
 from ..losses.base import row_weights
 from ..nn import Module
@@ -14,88 +16,83 @@ from ..nn import Module
 Function: TypeAlias = Callable[..., Value]
 
 
-class Rows(NamedTuple):
+@dataclass
+class Rows:
+    """Training or validation data."""
+
     x: Array
     y: Array
-    weight: Array = None
+    weight: Array | None
+    prepared: bool = False  # the loss has checked the targets, which takes the output's shape
+
+
+def checked_rows(
+    x: ArrayLike, y: ArrayLike, weight: ArrayLike | None, dtype: DTypeLike, name: str = ""
+) -> Rows:
+    """The data in the model's dtype. It is read-only, so that it need not be copied."""
+    x, y = numbers(x, f"{name}x", dtype), numbers(y, f"{name}y", dtype)
+    if not x.shape or x.shape[:1] != y.shape[:1]:
+        raise ValueError(
+            f"{name}x has shape {x.shape} and {name}y has shape {y.shape}: "
+            "they need the same number of rows"
+        )
+    return Rows(ops.detach(x), y, None if weight is None else row_weights(weight, len(x)))
 
 
 class Objective:
-    """Knows the library's losses well enough to check all targets before the first step."""
+    """Calls the model, the loss and the penalty, once each for a batch."""
 
-    def __init__(self, model: Module, loss: Function, penalty: Function | None) -> None:
-        if not isinstance(model, Module):
-            raise TypeError(f"the model must be an nn.Module, not {type(model).__name__}")
+    def __init__(
+        self,
+        model: Module,
+        loss: Function,
+        penalty: Function | None,
+        rows: Rows,
+        held_out: Rows | None,
+    ) -> None:
         if isinstance(loss, type) or not callable(loss):
             raise TypeError(f"the loss must be a function or an instance like MSE(), not {loss!r}")
         if penalty is not None and not callable(penalty):
             raise TypeError("the penalty must be a function of the model, such as losses.L2(0.01)")
         self.model, self.loss, self.penalty = model, loss, penalty
-        self.known = loss if isinstance(loss, Loss) and type(loss).forward is Loss.forward else None
+        self.rows, self.held_out = rows, held_out
+        # Such a loss can check all targets at once, and need not do so again for each batch.
+        plain = isinstance(loss, Loss) and "forward" not in vars(loss)
+        plain = plain and all(getattr(type(loss), m) is getattr(Loss, m) for m in _CALLED)
+        self.known = loss if plain and isinstance(loss, Loss) else None
         self.summed = getattr(loss, "reduction", None) == "sum"
 
-    def is_built_in(self) -> bool:
-        """Whether only the library's own code runs, which is known to record faithfully."""
-        parts: list[Any] = [self.model, self.loss, *filter(None, [self.penalty])]
-        if not all(isinstance(part, Module) for part in parts):
-            return False
-        return all(is_built_in(module) for part in parts for _, module in part.named_modules())
-
-    def check(self, x: Any, y: Any, weight: Any, dtype: np.dtype[Any], name: str = "") -> Rows:
-        """The data in the model's dtype, with weights that average 1 over all rows."""
-        x, y = numbers(x, f"{name}x", dtype), numbers(y, f"{name}y", dtype)
-        if not x.shape or x.shape[:1] != y.shape[:1]:
-            raise ValueError(
-                f"{name}x has shape {x.shape} and {name}y has shape {y.shape}: "
-                "they need the same number of rows"
-            )
-        sample = x[:2].copy()
-        with no_grad():
-            probe = self._predict(constant(sample))
-        shape = probe.shape
-        if self.known is None:
-            if self._broadcasts(Value(probe._data), constant(y[:2])):
-                y = y.ravel() if y.ndim == 2 else y[:, None]
-            weight = None if weight is None else row_weights(weight, len(x))
-        elif shape[:1] != (len(sample),):
-            raise ValueError(f"the model gave shape {shape} for {len(sample)} rows: one per row")
-        else:
-            y, weight = self.known.weigh(y, weight, (len(x), *shape[1:]))
-        if weight is not None:
-            weight = (weight / weight.mean()).astype(dtype)
-        return Rows(x, y.astype(dtype, copy=False), weight)
-
-    def _broadcasts(self, prediction: Value, y: Value) -> bool:
-        """Whether a loss of one's own would pair every prediction with every target."""
-        clash = {(len(y),), (len(y), 1)}
-        if not {prediction.shape, y.shape} <= clash:
-            return False
-        nodes = ancestors(as_value(self.loss(prediction, y)))
-        return any(n.shape == (2, 2) and clash <= set(map(np.shape, n.seen)) for n in nodes)
-
-    def check_parameters(self, params: list[Value]) -> None:
-        """Refuse a setup in which training would silently leave weights where they are."""
-        known = {value for _, value in self.model.named_values()}
-        if known.isdisjoint(params):
-            raise ValueError("the optimizer holds none of this model's parameters: make a new one")
-        for name, value in self.model.named_values(leaves=False):
-            if value.requires_grad and (known | set(params)).isdisjoint(ancestors(value)):
-                raise ValueError(
-                    f"the model's {name} is no leaf, so it would never be trained: "
-                    "do the arithmetic first, as in Value(0.1 * numbers)"
-                )
-
-    def _predict(self, x: Value) -> Value:
-        prediction = as_value(self.model(x))
-        return prediction if prediction.shape else as_value(np.broadcast_to(prediction, len(x)))
-
-    def cost(self, x: Value, y: Value, weight: Value | None = None) -> Value:
-        """The loss on one batch, as one number."""
-        prediction = self._predict(x)
+    def _prepare(self, data: Rows, shape: tuple[int, ...]) -> None:
+        """Check the targets against one row's output, and let the weights average 1."""
+        y, weight = data.y, data.weight
         if self.known is not None:
-            cost = self.known.cost(prediction, y, weight)
+            y, weight = self.known.weigh(y, weight, (len(y), *shape))
+        data.y, data.prepared = ops.detach(y.astype(data.x.dtype, copy=False)), True
+        data.weight = None if weight is None else (weight / weight.mean()).astype(data.x.dtype)
+
+    def cost(self, data: Rows, rows: Array | None = None) -> Value:
+        """The loss on these rows, or on all, as one number."""
+
+        def batch(column: Array) -> Value:
+            return as_value(column if rows is None else ops.index(column, rows))
+
+        prediction = as_value(self.model(x := batch(data.x)))
+        prediction = prediction if prediction.shape else ops.broadcast_to(prediction, len(x))
+        if self.known is not None and len(prediction) != len(x):
+            raise ValueError(
+                f"the model gave shape {prediction.shape} for {len(x)} rows: one a row"
+            )
+        first = not data.prepared
+        for other in filter(None, [data, self.held_out] if first else []):
+            if not other.prepared and other.x.shape[1:] == data.x.shape[1:]:
+                self._prepare(other, prediction.shape[1:])
+        y, weight = batch(data.y), None if data.weight is None else batch(data.weight)
+        if self.known is not None:
+            cost = self.known.cost(prediction, y, None if weight is None else weight.array)
         else:
             cost = as_value(self.loss(prediction, y))
+            if first:
+                _refuse_all_pairs(cost, prediction, y)
             if weight is not None:
                 if cost.shape[:1] != weight.shape:
                     raise ValueError(
@@ -105,15 +102,34 @@ class Objective:
                 cost = cost.reshape(len(weight), -1) * weight[:, None]
         return cost.mean() if cost.shape else cost
 
-    def penalized(self, batch: list[Value], share: float) -> Value:
-        """The cost with the penalty, of which a summed loss takes only its batch's share."""
-        cost = self.cost(*batch)
+    def penalized(self, rows: Array) -> Value:
+        """A batch's cost with the penalty, of which a summed loss takes only the batch's share."""
+        share = len(rows) / len(self.rows.x)
+        cost = self.cost(self.rows, rows if share < 1 else None)
         if self.penalty is None:
             return cost
         return cost + self.penalty(self.model) * (share if self.summed else 1)
 
+    def validation_cost(self) -> Value:
+        """The loss on the held-out rows."""
+        assert self.held_out is not None
+        return self.cost(self.held_out)
 
-def is_built_in(part: object) -> bool:
-    """Whether an object is of one of the library's own classes, with no method replaced."""
-    replaced = any(callable(getattr(type(part), name, None)) for name in vars(part))
-    return type(part).__module__.startswith("tinygrad_tr.") and not replaced
+
+_CALLED = "__call__", "forward"
+
+
+def _refuse_all_pairs(cost: Value, prediction: Value, y: Value) -> None:
+    """A column of predictions and a row of targets broadcast to a square, which nobody means."""
+    clash = {(len(y),), (len(y), 1)}
+    for node in ancestors(cost, since=prediction.number) if len(y) > 1 else ():
+        fixed = [x is None or not x.requires_grad for x in node.inputs]
+        shapes = [(getattr(seen, "shape", ()), flag) for seen, flag in zip(node.seen, fixed)]
+        if node.shape == (len(y),) * 2 and any(
+            {(a, False), (b, True)} <= set(shapes) for a in clash for b in clash - {a}
+        ):
+            raise ValueError(
+                f"your loss pairs every prediction with every target, as shapes {(len(y), 1)} and "
+                f"{(len(y),)} broadcast to {node.shape}: give both the same shape, as with "
+                "prediction.ravel() - target.ravel(). If all pairs are meant, use target[None, :]"
+            )

@@ -1,83 +1,110 @@
-"""Running many steps, eagerly or compiled, in chunks short enough for progress and Ctrl-C."""
+"""Running many steps, in Python or compiled, in chunks short enough for progress and Ctrl-C."""
 
 import time
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 
 from ..arrays import all_finite
-from ..engine import Array, Outcome, RecordingError, Step, Stream, Value, assign, current
-from ..engine import gradients as gradients_of
+from ..compiler import Code, Outcome, RecordingError, Step, foreign, reach
+from ..engine import Array, Checkpoint, Stream, Value, walk
+from ..nn.module import state_of
 from ..optim import Optimizer
 
 _CHUNK_SECONDS = 0.08
-_STEPS_TO_COMPILE = 800  # eager steps that take as long as compiling one
+_STEPS_TO_COMPILE = 800  # steps in Python that take as long as compiling one
 _STEPS_TO_RECORD = 25  # the same for recording one whose machine code exists
+_TOO_SHORT = "the run is too short for compiling to pay"
 
-_steps_asked: Counter[Hashable] = Counter()
-
-
-def pays_to_compile(structure: Hashable, steps: int) -> bool:
-    """Whether runs of this structure, this one included, add up to the cost of compiling."""
-    _steps_asked[structure] += steps
-    enough = _steps_asked[structure] >= _STEPS_TO_COMPILE and steps >= _STEPS_TO_RECORD
-    return enough and find_spec("llvmlite") is not None
+_steps_asked: Counter[int] = Counter()
 
 
-def coefficient_stream(optimizer: Optimizer) -> Stream:
-    """The optimizer's numbers for each coming step, in the type of its parameters."""
-    dtype = np.result_type(*(p.dtype for p in optimizer.params))
-    return Stream(
-        lambda start, count: optimizer.coefficients(start, count).astype(dtype, copy=False),
-        optimizer.steps,
-    )
+def descend(cost: Value, optimizer: Optimizer, *outputs: Array) -> Outcome:
+    """`cost.backward()` and `optimizer.step()`, but with no `.grad` touched beyond its own."""
+    found = walk(cost, np.ones(cost.shape, cost.dtype)[()])
+    for p in optimizer.params:
+        if p in found:
+            p.grad = p.grad + found[p] if p.has_grad else found[p]
+    optimizer.step()
+    memory = [kept for values in optimizer.memory().values() for kept in values]
+    return Outcome(list(outputs), [x.array for x in (cost, *optimizer.params, *memory)])
 
 
-def descend(cost: Value, optimizer: Optimizer, coefficients: Stream, *outputs: Array) -> Outcome:
-    """One step down from `cost`, for either runner."""
-    gradients = gradients_of(cost, optimizer.params)
-    updates = optimizer.update(gradients, list(current(coefficients.read(1))[0]))
-    return Outcome(list(outputs), updates, [current(cost), *updates.values()])
+def _reason_for_python(code: Code, steps: float, shapes: Hashable) -> str | None:
+    """Why the default is not to compile; runs of the same structure add up until it pays."""
+    if steps < _STEPS_TO_RECORD:
+        return _TOO_SHORT
+    if culprit := foreign(reach(code)):
+        return f"{culprit} is your own code: compile=True compiles it too"
+    parts = ((x.shape, x.dtype) if isinstance(x, Value) else type(x) for _, x in reach(code))
+    _steps_asked[key := hash((*parts, shapes))] += round(steps)
+    return None if _steps_asked[key] >= _STEPS_TO_COMPILE else _TOO_SHORT
 
 
 class Runner:
-    """Runs plans: lists of positions in `steps`. A step that is not finite has no effect."""
+    """Runs plans: lists of positions in `steps`. A step that fails or is not finite is undone.
+
+    The steps call `code`. `length` is about how many of each will be asked for.
+    """
 
     def __init__(
-        self, steps: Sequence[Step], state: Sequence[Value], compiled: bool, verify: bool
+        self,
+        steps: Sequence[Step],
+        code: Code,
+        compile: bool | None,
+        length: float = 0,
+        shapes: Hashable = None,
     ) -> None:
-        self.steps = steps
-        self.machine: Any = None
-        self.chunk, self._most = 1, 1 << 16  # `chunk` is how long the next plan should be
-        if compiled:
-            if find_spec("llvmlite") is None:
-                raise RecordingError("compiling needs llvmlite: install it, or use compile=False")
-            from ..compiler import CompiledRunner
+        self.steps, self.insist, self.chunk = steps, compile is True, 1
+        found = state_of(
+            [(x.memory(), vars(x)) if isinstance(x, Optimizer) else x for x in code.values()]
+        )
+        self.state: list[Value | Stream] = [*found.leaves.values(), *found.streams.values()]
+        self.reason = None if compile else "compile=False"  # for running in Python
+        if compile is None:
+            self.reason = _reason_for_python(code, length, shapes)
+        if self.reason is None and find_spec("llvmlite") is None:
+            self._give_up(RecordingError("compiling needs llvmlite: install it"))
+        if self.reason is None:
+            from ..compiler.runner import CompiledRunner
 
-            self.machine = CompiledRunner(steps, state, verify)
-            self._most = min(self._most, self.machine.most)
-            self.chunk = min(self._most, self.machine.first)
+            self.machine = CompiledRunner(steps, code if compile else None)
+
+    def _give_up(self, error: RecordingError) -> None:
+        if self.insist:
+            raise error
+        self.reason = error.reason
 
     def run(self, plan: Array) -> tuple[int, Array]:
         """How many steps succeeded, and all their outputs in one flat array."""
-        start = time.perf_counter()
-        done, outputs = self.machine.run(plan) if self.machine else (0, np.empty(0))
-        if done < len(plan):  # where machine code gave up, Python finds out why
-            more, rest = self._run_eagerly(plan[done:])
-            done, outputs = done + more, np.concatenate([outputs, *rest], axis=None)
+        start, done, collected = time.perf_counter(), 0, [np.empty(0)]
+        while done < len(plan):
+            count, outputs = (0, None) if self.reason else self._compiled(plan[done:])
+            if not count:  # where machine code gave up, Python finds out why
+                if (outputs := self._in_python(self.steps[plan[done]])) is None:
+                    break
+                self.reason = self.reason or "a step met numbers that only Python handles exactly"
+            done += count or 1
+            collected += outputs or []
         pace = len(plan) / max(time.perf_counter() - start, 1e-6)
-        self.chunk = max(1, min(int(pace * _CHUNK_SECONDS), self._most))
-        return done, outputs
+        self.chunk = max(1, min(int(pace * _CHUNK_SECONDS), 1 << 16))
+        return done, np.concatenate(collected, axis=None)
 
-    def _run_eagerly(self, plan: Array) -> tuple[int, list[Array]]:
-        collected: list[Array] = []
-        for done, which in enumerate(plan.tolist()):
-            outputs, updates, finite = self.steps[which]()
-            if not all(map(all_finite, finite)):
-                return done, collected
-            assign(updates)
-            collected += outputs
-        return len(plan), collected
+    def _compiled(self, plan: Array) -> tuple[int, list[Array] | None]:
+        try:
+            with Checkpoint(self.state):
+                count, outputs = self.machine.run(plan)
+        except RecordingError as error:
+            self._give_up(error)
+            return 0, None
+        return count, [outputs]
+
+    def _in_python(self, step: Step) -> list[Array] | None:
+        with Checkpoint(self.state) as before:
+            outputs, finite = step()
+            if all(map(all_finite, finite)):
+                return outputs
+            before.restore()
+        return None

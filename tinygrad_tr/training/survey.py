@@ -1,13 +1,14 @@
 """The survey lesson as one experiment, for the command and its report."""
 
 import copy
+import functools
 import itertools
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import losses, metrics, nn, optim
-from ..engine import Array, Value, assign, no_grad
+from ..engine import Array, Value, no_grad
 from .fit import fit
 from .history import Diverged
 
@@ -50,7 +51,8 @@ class Run(NamedTuple):
 def with_weights(model: nn.Module, weights: dict[str, Array]) -> nn.Module:
     """A copy of the model that has these weights."""
     model = copy.deepcopy(model)
-    assign({p: np.array(weights[name])[()] for name, p in model.named_parameters()})
+    for name, p in model.named_parameters():
+        p.data = weights[name]
     return model
 
 
@@ -62,25 +64,15 @@ def train(
     model = nn.SurveyNet(hidden=recipe.hidden, seed=recipe.seed)
     size = {"gd": None, "sgd": 1, "minibatch": recipe.batch_size}[recipe.optimizer]
     optimizer = optim.MiniBatch(model.parameters(), recipe.lr, size, recipe.seed)
-    loss, compiled = LOSSES[recipe.loss]("sum"), False
+    train = functools.partial(fit, model, LOSSES[recipe.loss]("sum"), optimizer, x, y)
     shown = {0, *np.geomspace(1, recipe.steps or 1, frames).round().astype(int).tolist()}
-    errors, weights = {}, {}
+    errors, weights, compiled = {}, {}, False
     for start in range(0, recipe.steps or 1, _LONGEST_CALL):
         steps = min(_LONGEST_CALL, recipe.steps - start)
         scored = {*range(0, steps, _REPORT_EVERY), steps}
         keep = scored | {step - start for step in shown if 0 <= step - start <= steps}
         try:
-            history = fit(
-                model,
-                loss,
-                optimizer,
-                x,
-                y,
-                steps=steps,
-                keep=keep,
-                compile=compile,
-                progress=progress,
-            )
+            history = train(steps=steps, keep=keep, compile=compile, progress=progress)
         except Diverged as error:
             error.step += start
             raise

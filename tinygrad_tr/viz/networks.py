@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import nn
-from ..messages import say
+from ..locales import say
 from .picture import Picture, digraph, escape, stroke
-from .story import number
+from .subgraph import number
 
 _MOST_NEURONS = 12  # in a layer
 
@@ -26,7 +26,7 @@ def network(
     >>> network(nn.SurveyNet()).source.count("tooltip")
     16
     """
-    weights = {name: p._data for name, p in model.named_parameters() if p.ndim == 2}
+    weights = {name: p.array for name, p in model.named_parameters() if p.ndim == 2}
     shapes = [w.shape for w in weights.values()]
     if not shapes or any(a[1] != b[0] for a, b in itertools.pairwise(shapes)):
         raise ValueError(f"the model's weight matrices do not form a chain of layers: {shapes}")

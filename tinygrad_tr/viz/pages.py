@@ -8,9 +8,9 @@ import numpy as np
 from ..engine import Array, Edge, Value
 from ..engine import operations as ops
 from ..files import Where, check_suffix, write
-from ..messages import current_language, say
+from ..locales import current_language, say
 from . import graphs
-from .story import Story, bracketed, grid, local_derivative
+from .subgraph import Subgraph, bracketed, grid, local_derivative
 
 # Their rules multiply the incoming gradient by something of its own shape.
 _SELECTING = {ops.add, ops.subtract, ops.negative, ops.relu, ops.maximum, ops.minimum, ops.where}
@@ -78,11 +78,15 @@ def walkthrough(value: Value, limit: int = 80) -> Page:
 
 def walkthrough_fields(value: Value, limit: int = 80) -> dict[str, Any]:
     """What the walkthrough's template shows."""
-    story = Story(value, limit)
-    ids = {node: i for i, node in enumerate(story.nodes)}
-    steps = [_forward(story, node, i) for node, i in ids.items()]
-    steps += [_backward(story, node, ids) for node in story.nodes[::-1] if node in story.gradients]
-    return {"steps": steps, "graph": graphs.draw(story)._repr_svg_()}
+    subgraph = Subgraph(value, limit)
+    ids = {node: i for i, node in enumerate(subgraph.nodes)}
+    steps = [_forward(subgraph, node, i) for node, i in ids.items()]
+    steps += [
+        _backward(subgraph, node, ids)
+        for node in subgraph.nodes[::-1]
+        if node in subgraph.gradients
+    ]
+    return {"steps": steps, "graph": graphs.draw(subgraph)._repr_svg_()}
 
 
 def _term(sign: str, caption: str, x: Array) -> Term:
@@ -92,31 +96,31 @@ def _term(sign: str, caption: str, x: Array) -> Term:
     return Term(sign, caption, cells)
 
 
-def _forward(story: Story, node: Value, i: int) -> Step:
-    name = story.names[node]
+def _forward(subgraph: Subgraph, node: Value, i: int) -> Step:
+    name = subgraph.names[node]
     if node.op is None:
-        lines = [[_term("", name, story.values[node])]]
-        return Step("forward", i, [], name, lines, say(f"given_{story.role(node)}"))
+        lines = [[_term("", name, subgraph.values[node])]]
+        return Step("forward", i, [], name, lines, say(f"given_{subgraph.role(node)}"))
     operands = node.seen[: len(node.op.rules)]
     # Written with a marker for each operand, the expression gives the signs around them.
-    *signs, closing = story.expression(node, ["\0"] * len(operands)).split("\0")
+    *signs, closing = subgraph.expression(node, ["\0"] * len(operands)).split("\0")
     line = [
-        _term(sign, story.operand(node, k) if node.inputs[k] is not None else "", x)
+        _term(sign, subgraph.operand(node, k) if node.inputs[k] is not None else "", x)
         for k, (sign, x) in enumerate(zip(signs, operands))
     ]
-    line.append(_term(f"{closing} =", name, node._data))
+    line.append(_term(f"{closing} =", name, node.array))
     edges = [f"en{i}_{k}" for k in range(len(operands))]
-    return Step("forward", i, edges, story.title(node), [line])
+    return Step("forward", i, edges, subgraph.title(node), [line])
 
 
-def _backward(story: Story, node: Value, ids: dict[Value, int]) -> Step:
-    name, edges = story.names[node], story.shares[node]
-    heading, total = _partial(story.names[story.root], name), story.gradients[node]
-    if node is story.root:
+def _backward(subgraph: Subgraph, node: Value, ids: dict[Value, int]) -> Step:
+    name, edges = subgraph.names[node], subgraph.shares[node]
+    heading, total = _partial(subgraph.names[subgraph.root], name), subgraph.gradients[node]
+    if node is subgraph.root:
         note = say("seed_note" if node.size == 1 else "legend_sum")
         return Step("backward", ids[node], [], heading, [[_term("", heading, total)]], note)
     lines = [
-        _chain_rule(story, edge, name, heading if len(edges) == 1 else say("share"))
+        _chain_rule(subgraph, edge, name, heading if len(edges) == 1 else say("share"))
         for edge in edges[:8]
     ]
     if len(edges) != 1:
@@ -138,20 +142,20 @@ def _partial(above: str, below: str) -> str:
     return f"∂{above} / ∂{below}"
 
 
-def _chain_rule(story: Story, edge: Edge, name: str, caption: str) -> list[Term]:
+def _chain_rule(subgraph: Subgraph, edge: Edge, name: str, caption: str) -> list[Term]:
     """Incoming gradient times local derivative, as far as that can be written out."""
     node, position, share = edge
-    if node not in story.gradients or node.op is None:
+    if node not in subgraph.gradients or node.op is None:
         return [_term("", say("from_left_out"), share)]
     incoming = _term(
-        "", _partial(story.names[story.root], story.names[node]), story.gradients[node]
+        "", _partial(subgraph.names[subgraph.root], subgraph.names[node]), subgraph.gradients[node]
     )
     if node.op is ops.matmul and all(np.ndim(x) == 2 for x in node.seen):
-        other = _term("", f"{story.operand(node, 1 - position)}ᵀ", node.seen[1 - position].T)
+        other = _term("", f"{subgraph.operand(node, 1 - position)}ᵀ", node.seen[1 - position].T)
         left, right = (other, incoming) if position else (incoming, other)
         return [left, right._replace(sign="@"), _term("=", caption, share)]
     if node.size == 1 or node.op in _SELECTING or (node.op.built_in and node.op.masked):
-        local = _term("×", _partial(story.names[node], name), local_derivative(node, position))
+        local = _term("×", _partial(subgraph.names[node], name), local_derivative(node, position))
         summed = node.size > np.size(share)
         return [incoming, local, _term(say("summed_to") if summed else "=", caption, share)]
     return [incoming, _term(say("back_through", operation=node.op.name), caption, share)]

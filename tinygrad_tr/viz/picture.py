@@ -11,7 +11,7 @@ from typing import Any
 import graphviz
 
 from ..files import Where, check_suffix, write
-from ..messages import say
+from ..locales import say
 from ..text import printable, shorten
 
 # Blue and orange stay apart for colour-blind readers; a dash or a sign always says it too.

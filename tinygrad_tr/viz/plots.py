@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checking.subject import subject
+from ..checking.flattened import flattened
 from ..engine import Array, Value, no_grad, result_of
-from ..messages import say
+from ..locales import say
 from ..text import printable
 from ..training import History, Minimum
 from .picture import NEGATIVE, NEUTRAL, POSITIVE
@@ -52,7 +53,7 @@ def _legend(ax: Axes) -> None:
     ax.legend(lines, [str(line.get_label()) for line in lines])
 
 
-def _heights(f: Callable[[Value], Any], points: Iterable[Array]) -> Array:
+def _heights(f: Callable[[Value], object], points: Iterable[ArrayLike]) -> Array:
     with no_grad(), np.errstate(all="ignore"):
         heights = np.array([result_of(f, Value(point)).item() for point in points])
     return np.where(abs(heights) < 1e300, heights, np.nan)
@@ -91,7 +92,7 @@ def loss_curves(histories: History | Mapping[str, History], ax: Axes | None = No
 
 
 def descent(
-    f: Callable[[Value], Any], result: Minimum, ax: Axes | None = None, name: str = "x"
+    f: Callable[[Value], object], result: Minimum, ax: Axes | None = None, name: str = "x"
 ) -> Axes:
     """The curve of a function of one variable, and the steps that `minimize` took along it.
 
@@ -116,8 +117,8 @@ def descent(
 
 
 def contour(
-    f: Callable[[Value], Any],
-    paths: Minimum | Mapping[str, Any],
+    f: Callable[[Value], object],
+    paths: Minimum | Mapping[str, Minimum | ArrayLike],
     ax: Axes | None = None,
     names: tuple[str, str] = ("x[0]", "x[1]"),
 ) -> Axes:
@@ -153,14 +154,17 @@ def contour(
 
 
 def step_sizes(
-    f: Callable[..., Any], *inputs: Any, wrt: Iterable[Value] | None = None, ax: Axes | None = None
+    f: Callable[..., object],
+    *inputs: ArrayLike,
+    wrt: Iterable[Value] | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """How far finite differences miss the steepest slope, against their step. Called as gradcheck.
 
     >>> step_sizes(np.exp, 1).get_xscale()
     'log'
     """
-    with subject(f, inputs, wrt) as s:
+    with flattened(f, inputs, wrt) as s:
         j, i = np.unravel_index(np.argmax(np.nan_to_num(abs(s.slopes), posinf=0)), s.slopes.shape)
         steps, along = np.geomspace(1e-14, 1e-1, 79) * s.scale[i], np.arange(len(s.x)) == i
         up, down = (

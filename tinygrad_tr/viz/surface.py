@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import losses, nn
 from ..arrays import numbers
-from ..engine import Array, Value, assign, constant, no_grad
-from ..messages import say
+from ..engine import Array, Value, as_value, no_grad
+from ..locales import say
 from ..training import History
 from .plots import new_axes, plain
 
@@ -21,8 +22,8 @@ class Bowl:
         self,
         model: nn.Module,
         weights: Mapping[int, Mapping[str, Array]],
-        x: Any,
-        y: Any,
+        x: ArrayLike,
+        y: ArrayLike,
         loss: Callable[..., Value] | None = None,
     ) -> None:
         self.loss, self.measure = loss or losses.MAE(), "cost" if loss else "mean_absolute_error"
@@ -32,7 +33,7 @@ class Bowl:
             raise ValueError(
                 "a bowl needs two parameters, kept at two or more steps: fit(keep=...)"
             )
-        self.x, self.y = constant(numbers(x, "x")), constant(numbers(y, "y"))
+        self.x, self.y = as_value(numbers(x, "x")), as_value(numbers(y, "y"))
         kept = [weights[step] for step in sorted(weights)]
         self.first = kept[0]
         self.journey = {name: kept[-1][name] - kept[0][name] for name in self.parameters}
@@ -51,7 +52,8 @@ class Bowl:
     def height(self, a: float, b: float) -> float:
         """The loss; by default, the mean absolute error."""
         for share, group in zip((a, b), self.groups):
-            assign({self.parameters[n]: self.first[n] + share * self.journey[n] for n in group})
+            for name in group:
+                self.parameters[name].data = self.first[name] + share * self.journey[name]
         with no_grad():
             return self.loss(self.model(self.x), self.y).mean().item()
 
@@ -82,7 +84,12 @@ class Bowl:
 
 
 def bowl(
-    model: nn.Module, history: History, x: Any, y: Any, step: int | None = None, ax: Any = None
+    model: nn.Module,
+    history: History,
+    x: ArrayLike,
+    y: ArrayLike,
+    step: int | None = None,
+    ax: Any = None,
 ) -> Any:
     """Training as a ball that rolls into a bowl, on 3D axes. The arrow beneath it is the error.
 

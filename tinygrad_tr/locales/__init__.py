@@ -1,20 +1,23 @@
-"""Everything that the commands and pictures say, in English and Turkish."""
+"""Everything that the commands and pictures say: one JSON file for each language."""
 
+import functools
+import json
 import locale
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-
-from .commands import COMMANDS
-from .errors import ERRORS
-from .pictures import PICTURES
-from .usage import USAGE
+from pathlib import Path
 
 LANGUAGES = ("en", "tr")
-CATALOGUE = COMMANDS | ERRORS | PICTURES | USAGE  # key -> the text in each language
 
 _chosen: ContextVar[str | None] = ContextVar("language", default=None)
+
+
+@functools.cache
+def catalogue(code: str) -> dict[str, str]:
+    """Every message of one language, by its key."""
+    return dict(json.loads(Path(__file__).with_name(f"{code}.json").read_bytes()))
 
 
 def current_language() -> str:
@@ -45,7 +48,7 @@ def language(code: str | None) -> Iterator[None]:
 
 def say(key: str, /, **fields: object) -> str:
     """The message under `key`, in the current language."""
-    return CATALOGUE[key][LANGUAGES.index(current_language())].format(**fields)
+    return catalogue(current_language())[key].format(**fields)
 
 
 class InputError(ValueError):

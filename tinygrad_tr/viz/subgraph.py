@@ -8,14 +8,14 @@ import numpy as np
 from ..arrays import whole
 from ..engine import Array, Edge, Value, ancestors, trace
 from ..engine import operations as ops
-from ..messages import say
+from ..locales import say
 from ..text import printable, shorten
 
 _SIGNS = {"add": "+", "subtract": "−", "multiply": "×", "divide": "÷", "power": "^", "matmul": "@"}
 _MOST_ROWS, _MOST_COLUMNS = 6, 6
 
 
-def number(x: float) -> str:
+def number(x: float | Array) -> str:
     """Four significant digits, with a minus sign that is hard to miss."""
     text = f"{float(x) + 0.0:.4g}".replace("e-0", "e-")
     return text.replace("-", "−").replace("nan", "NaN").replace("inf", "∞")
@@ -34,7 +34,7 @@ def grid(x: Array) -> list[list[str]]:
     return [[say(key), number(fact)] for key, fact in facts.items()]
 
 
-class Story:
+class Subgraph:
     """The `limit` nodes nearest to a result, oldest first, with a backward pass of its own.
 
     That pass reads only what the forward pass saw, so later steps of training cannot blur it.
@@ -44,7 +44,7 @@ class Story:
         if not isinstance(root, Value):
             raise TypeError(f"give the Value to draw, such as the loss, not {type(root).__name__}")
         limit = whole("limit", limit)
-        self.root, self.values = root, {root: root._data}
+        self.root, self.values = root, {root: root.array}
         nearest = [root]
         for node in nearest:
             for parent, seen in zip(node.inputs, node.seen):
@@ -114,7 +114,7 @@ def local_derivative(node: Value, position: int) -> Array:
     """What an elementwise rule multiplies the incoming gradient by."""
     rule = node.op and node.op.rules[position]
     assert rule is not None
-    return rule(np.ones_like(node._data)[()], node._data, *node.seen)
+    return rule(np.ones_like(node.array)[()], node.array, *node.seen)
 
 
 def bracketed(text: str) -> str:

@@ -4,11 +4,12 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..engine import Array, Value, ancestors, result_of, switch, walk
+from ..engine import Array, Checkpoint, Value, ancestors, result_of, switch, walk
 from .differences import Estimate, Noise, judge
 
 _MOST_OUTPUTS = 32  # beyond this, two random combinations of the outputs stand for them all
@@ -32,62 +33,58 @@ class Comparison(NamedTuple):
         return rank, abs(self.analytic - self.numeric) / (self.tolerance or 1e-300)
 
 
-class Subject:
+class FlatFunction:
     """`f()` as a function of `leaves`, which hold float64 numbers.
 
     The backward pass starts from `gain` instead of 1; a right rule passes that factor on.
     """
 
     def __init__(
-        self, f: Callable[[], Any], leaves: Sequence[Value], names: Sequence[str], gain: float
+        self, f: Callable[[], object], leaves: Sequence[Value], names: Sequence[str], gain: float
     ) -> None:
         self.f, self.leaves, self.names, self.gain = f, leaves, names, gain
-        self.x = np.concatenate([leaf._data for leaf in leaves], axis=None)
+        self.x = np.concatenate([leaf.array for leaf in leaves], axis=None)
         self.scale = np.maximum(abs(self.x), 1)
         self.ends = np.cumsum([leaf.size for leaf in leaves]).tolist()
         self.spans = [range(end - leaf.size, end) for leaf, end in zip(leaves, self.ends)]
         self.random = np.random.default_rng(0)
         self.result = result_of(f)
         self.nodes = ancestors(self.result)
-        self.y = np.ravel(self.result._data).astype(float)
+        self.y = np.ravel(self.result.array).astype(float)
         self.every_output = len(self.y) <= _MOST_OUTPUTS
         self.seeds = np.eye(len(self.y)) if self.every_output else self._signs((2, len(self.y)))
         slopes, noise = zip(*map(self._backward, self.seeds))
         self.slopes, self.noise = np.array(slopes), list(noise)
         self.floor = 1e-8 * np.nanmax(abs(self.slopes * self.scale), initial=1)
 
-    def _signs(self, shape: Any) -> Array:
+    def _signs(self, shape: int | tuple[int, int]) -> Array:
         """Random numbers, none so near zero that it would hide an element."""
-        return self.random.choice([-1, 1], shape) * self.random.uniform(0.5, 1, shape)
+        return np.asarray(self.random.choice([-1, 1], shape) * self.random.uniform(0.5, 1, shape))
 
     def _backward(self, seed: Array) -> tuple[Array, Noise]:
         """The gradient, and how far rounding at every node could move the result."""
-        found = walk(
-            self.result,
-            self.result._shaped(self.gain * seed.reshape(self.result.shape), "gradient"),
-        )
+        seed = (self.gain * seed).reshape(self.result.shape).astype(self.result.dtype)
+        found = walk(self.result, seed[()])
         slopes = [found.get(leaf, np.zeros(leaf.shape)) for leaf in self.leaves]
         noise = coarsest = 0.0
         for node, g in found.items():
-            effect = np.abs(g * node._data)
+            effect = np.abs(g * node.array)
             if node.dtype.kind == "f":
-                coarsest = max(coarsest, eps := float(np.finfo(node.dtype).eps))
+                coarsest = max(coarsest, eps := float(np.finfo(node.array.dtype).eps))
                 noise += eps * effect[np.isfinite(effect)].sum(dtype=float)
-        return np.concatenate(slopes, axis=None) / self.gain, Noise(
-            float(noise) / abs(self.gain), coarsest
-        )
+        rounding = Noise(float(noise) / abs(self.gain), coarsest)
+        return np.concatenate(slopes, axis=None) / self.gain, rounding
 
     def at(self, x: Array) -> Array:
         """The flat result at another point."""
-        before = [leaf._data for leaf in self.leaves]
+        before = Checkpoint(self.leaves)
         for leaf, span in zip(self.leaves, self.spans):
-            leaf._data, leaf._lent = x[span.start : span.stop].reshape(leaf.shape)[()], False
+            leaf.assign(x[span.start : span.stop].reshape(leaf.shape)[()])
         try:
-            y = np.ravel(result_of(self.f)._data).astype(float)
+            y = np.ravel(result_of(self.f).array).astype(float)
         except ValueError:  # a step may leave the function's domain
             y = np.empty(0)
-        for leaf, data in zip(self.leaves, before):
-            leaf._data, leaf._lent = data, False
+        before.restore()
         return y if y.shape == self.y.shape else np.full(self.y.shape, np.nan)
 
     def is_repeatable(self) -> bool:
@@ -167,12 +164,12 @@ def _index(flat: int, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 @contextmanager
-def subject(
-    f: Callable[..., Any],
-    inputs: Sequence[Any],
+def flattened(
+    f: Callable[..., object],
+    inputs: Sequence[ArrayLike],
     wrt: Iterable[Value] | None = None,
     gain: float = 1,
-) -> Iterator[Subject]:
+) -> Iterator[FlatFunction]:
     """Put float64 copies in place for the length of a block, and the originals back after."""
     arguments = list(inputs)
     if wrt is None:
@@ -180,8 +177,8 @@ def subject(
             if not isinstance(x, Value):
                 arguments[i] = Value(x, name)
             elif x.requires_grad:
-                arguments[i] = Value(x._data, x.label or name)
-        leaves = [x for x in arguments if x.requires_grad]
+                arguments[i] = Value(x.array, x.label or name)
+        leaves = [x for x in arguments if isinstance(x, Value) and x.requires_grad]
     else:
         leaves = list(dict.fromkeys([wrt] if isinstance(wrt, Value) else wrt))
         if not all(isinstance(x, Value) and x.op is None and x.requires_grad for x in leaves):
@@ -191,18 +188,17 @@ def subject(
     labels = [leaf.label or "input" for leaf in leaves]
     distinct = len(set(labels)) == len(labels)
     names = [str(label) if distinct else f"{label} #{i}" for i, label in enumerate(labels)]
-    originals = [(leaf._data, leaf._lent) for leaf in leaves]
+    originals = Checkpoint(leaves)
     try:
         for leaf in leaves:
-            leaf._data, leaf._lent = leaf._data.astype(np.float64), False
+            leaf.assign(leaf.array.astype(np.float64))
         with np.errstate(all="ignore"), switch(grad=True):
-            yield Subject(lambda: f(*arguments), leaves, names, gain)
+            yield FlatFunction(lambda: f(*arguments), leaves, names, gain)
     finally:
-        for leaf, original in zip(leaves, originals):
-            leaf._data, leaf._lent = original
+        originals.restore()
 
 
-def _argument_names(f: Callable[..., Any], count: int) -> list[str]:
+def _argument_names(f: Callable[..., object], count: int) -> list[str]:
     parameters = inspect.signature(f).parameters.values() if inspect.isfunction(f) else ()
     names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return names + [f"x{i}" for i in range(len(names), count)]

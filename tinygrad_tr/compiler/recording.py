@@ -1,0 +1,105 @@
+"""Recording: run one step on stand-ins, to learn a graph that holds for every later step too."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import NamedTuple, TypeAlias, cast
+
+import numpy as np
+
+from ..engine import Array, Checkpoint, Observer, Stream, Value, switch
+from ..engine.operations import Operand
+from .traced import Node, Tape, Traced, users_line
+
+
+class RecordingError(RuntimeError):
+    """The code does something that machine code could not repeat."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+        super().__init__(reason)
+
+    def __str__(self) -> str:
+        return f"{self.reason}; or use compile=False"
+
+
+class Outcome(NamedTuple):
+    """What a step reports. What it wrote and drew stands only if all of `finite` is finite."""
+
+    outputs: list[Array]
+    finite: list[Array]
+
+
+Step: TypeAlias = Callable[[], Outcome]
+
+
+class Recording(Observer):
+    """Runs a step, and then undoes it. Each leaf that the step meets is given a stand-in."""
+
+    def __init__(self, step: Step, cautious: bool = False) -> None:
+        self.tape = Tape(cautious)
+        self.leaves: dict[Value, Node] = {}  # those that are older than the step, as it found them
+        self.draws: dict[Node, tuple[Stream, int]] = {}  # with the rows drawn before, in this step
+        self.drawn: Counter[Stream] = Counter()
+        self._before: dict[Value, Checkpoint] = {}
+        self._results: list[Value] = []
+        self._start = Value(0).number
+        try:
+            with switch(observer=self, grad=True):
+                self.outputs, self.finite = ([*map(self.tape.argument, xs)] for xs in step())
+            now = {leaf: self.tape.argument(leaf.array) for leaf in self.leaves}
+            self.writes = {leaf: new for leaf, new in now.items() if new is not self.leaves[leaf]}
+        finally:
+            self.tape.open = False
+            for checkpoint in self._before.values():
+                checkpoint.restore()
+            for stream, count in self.drawn.items():
+                stream.position -= count
+            for result in self._results:  # the user's code may have kept one
+                result.assign(np.array(result.array)[()])
+
+    def _input(self, array: Array) -> Node:
+        return Node(None, (), array, bool(array.size) << len(self.leaves) + len(self.draws))
+
+    def operation(self, result: Operand) -> None:
+        self._results.append(cast(Value, result))
+
+    def read(self, state: object) -> None:
+        if not isinstance(state, Value):
+            raise RecordingError(f"{users_line()} reads a count of steps: give lr a schedule")
+        if state.number < self._start and state not in self._before:
+            self._before[state] = Checkpoint([state])
+            self.leaves[state] = node = self._input(state.array)
+            state.assign(cast(Array, Traced(self.tape, node)))
+
+    write = read  # type: ignore[assignment]
+
+    def draw(self, stream: object, rows: Array) -> Array:
+        assert isinstance(stream, Stream)
+        node = self._input(rows)
+        self.draws[node] = stream, self.drawn[stream]
+        self.drawn[stream] += len(rows)
+        return cast(Array, Traced(self.tape, node))
+
+    def varying(self, written: Collection[Value]) -> int:
+        """The bits of the inputs that differ from step to step. Python must not have seen them."""
+        inputs = [*self.draws, *(node for leaf, node in self.leaves.items() if leaf in written)]
+        bits = sum(node.depends for node in inputs)
+        for node, array, contents, place in self.tape.looks:
+            if node.depends & bits or array.tobytes() != contents.tobytes():
+                raise RecordingError(
+                    f"machine code cannot read numbers that change from step to step, as {place} "
+                    "does (with if, .item(), a mask, or a function that has no derivative rule): "
+                    "write it with np.where and the supported operations"
+                )
+        return bits
+
+
+class Tripwire(Observer):
+    """Guards code that runs ahead of the steps, such as a rate's, from what they would change."""
+
+    def __init__(self, written: Collection[Value]) -> None:
+        self.written = written
+
+    def read(self, state: object) -> None:
+        if not isinstance(state, Value) or state in self.written:
+            raise RecordingError(f"{users_line()} reads the model: let the rate use its step alone")

@@ -1,0 +1,240 @@
+"""What makes a Value look like an array: operators, methods and NumPy's dispatch protocols."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NoReturn, Protocol, Self, TypeVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import operations as ops
+from .operations import NUMPY, Array, Operand, Operation
+
+T = TypeVar("T", bound="Tensor")
+
+# Their results have no slope, so they may read the bare numbers.
+_FLAT = {np.argmax, np.argmin, np.argsort, np.allclose, np.isclose, np.array_equal}
+
+
+def _unary(op: Operation) -> Callable[[T], T]:
+    return lambda x: x.apply(op, x)
+
+
+def _binary(op: Operation) -> Callable[[T, ArrayLike], T]:
+    return lambda a, b: a.apply(op, a, b)
+
+
+def _reflected(op: Operation) -> Callable[[T, ArrayLike], T]:
+    return lambda b, a: b.apply(op, a, b)
+
+
+def _test(op: Operation) -> Callable[..., Array]:
+    """A comparison has no slope, so it gives NumPy's booleans."""
+
+    def compare(*operands: object) -> Array:
+        return op(*[x.array if isinstance(x, Tensor) else x for x in operands])
+
+    NUMPY[getattr(np, op.name)] = compare
+    return compare
+
+
+class _Method(Protocol):
+    def __get__(self, x: T, owner: object = None, /) -> Callable[..., T]: ...
+
+
+def _composed(name: str) -> _Method:
+    """A method that `functions/` composes from the table, and enters under this name."""
+    return cast(_Method, lambda *args, **kwargs: NUMPY[name](*args, **kwargs))
+
+
+class Tensor(Operand):
+    """The array-like half of `Value`. Everything here ends in a call of `apply`."""
+
+    __slots__ = ("_array",)
+    _array: Array
+    requires_grad: bool
+
+    @property
+    def array(self) -> Array:
+        raise NotImplementedError
+
+    def _bare(self) -> Array:
+        """The numbers, for code that knows nothing of Tensors."""
+        return ops.detach(self.array)
+
+    __add__, __radd__ = _binary(ops.add), _reflected(ops.add)
+    __sub__, __rsub__ = _binary(ops.subtract), _reflected(ops.subtract)
+    __mul__, __rmul__ = _binary(ops.multiply), _reflected(ops.multiply)
+    __truediv__, __rtruediv__ = _binary(ops.divide), _reflected(ops.divide)
+    __pow__, __rpow__ = _binary(ops.power), _reflected(ops.power)
+    __matmul__, __rmatmul__ = _binary(ops.matmul), _reflected(ops.matmul)
+    __neg__, __pos__ = _unary(ops.negative), _unary(ops.identity)
+    __abs__ = abs = _unary(ops.absolute)
+    __lt__, __le__ = _test(ops.less), _test(ops.less_equal)
+    __gt__, __ge__ = _test(ops.greater), _test(ops.greater_equal)
+    __eq__, __ne__ = _test(ops.equal), _test(ops.not_equal)  # type: ignore[assignment]
+    __and__ = __rand__ = _test(ops.bitwise_and)
+    __or__ = __ror__ = _test(ops.bitwise_or)
+    __xor__ = __rxor__ = _test(ops.bitwise_xor)
+    __invert__ = _test(ops.invert)
+    __hash__ = object.__hash__
+    __pandas_priority__ = 5000  # so that `frame @ value` comes to us
+
+    exp, expm1, sqrt = _unary(ops.exp), _unary(ops.expm1), _unary(ops.sqrt)
+    log, log2, log1p = _unary(ops.log), _unary(ops.log2), _unary(ops.log1p)
+    sin, cos, tan = _unary(ops.sin), _unary(ops.cos), _unary(ops.tan)
+    tanh, sigmoid, relu = _unary(ops.tanh), _unary(ops.sigmoid), _unary(ops.relu)
+    arctan, sign, detach = _unary(ops.arctan), _unary(ops.sign), _unary(ops.detach)
+    softplus, logsumexp = _composed("softplus"), _composed("logsumexp")
+    softmax, log_softmax = _composed("softmax"), _composed("log_softmax")
+    sum, mean, prod = _composed("sum"), _composed("mean"), _composed("prod")
+    max, min, cumsum = _composed("max"), _composed("min"), _composed("cumsum")
+    var, std, clip, dot = _composed("var"), _composed("std"), _composed("clip"), _composed("dot")
+    reshape, squeeze = _composed("reshape"), _composed("squeeze")
+    transpose, swapaxes = _composed("transpose"), _composed("swapaxes")
+    ravel = flatten = _composed("ravel")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis; () for a scalar."""
+        return self._array.shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return self._array.ndim
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._array.size
+
+    @property
+    def dtype(self) -> np.dtype[np.generic]:
+        """The type of the elements."""
+        return self._array.dtype
+
+    @property
+    def T(self) -> Self:
+        """The axes in reverse order."""
+        return self.transpose()
+
+    @property
+    def mT(self) -> Self:
+        """The last two axes exchanged."""
+        return self.swapaxes(-1, -2)
+
+    def item(self) -> float:
+        """The only element, as a Python number outside the graph."""
+        return float(self._bare().item())
+
+    def argmax(self, axis: int | None = None) -> Array:
+        """The position of the largest element, as NumPy's integers."""
+        return cast(Array, np.argmax(self._bare(), axis))
+
+    def argmin(self, axis: int | None = None) -> Array:
+        """The position of the smallest element, as NumPy's integers."""
+        return cast(Array, np.argmin(self._bare(), axis))
+
+    def astype(self, dtype: DTypeLike) -> Self:
+        """The same numbers in another type. Only floats keep their gradient."""
+        dtype = np.dtype(dtype)
+        return ops.astype(self if dtype.kind == "f" else self.detach(), dtype)
+
+    def __getitem__(self, index: object) -> Self:
+        return ops.index(self, *map(_index_part, index if isinstance(index, tuple) else (index,)))
+
+    def __setitem__(self, index: object, value: ArrayLike) -> None:
+        raise TypeError(
+            "a Value cannot be changed in place: build a new one with np.where(mask, new, old) "
+            "or np.concatenate, or set a leaf's numbers with v.data[index] = ..."
+        )
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a scalar Value has no length and no rows")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __bool__(self) -> bool:
+        return bool(self._bare())
+
+    def __float__(self) -> float:
+        if self.requires_grad:
+            _refuse("float() and the math module", "use np.exp(v) and the like, or .item()")
+        return self.item()
+
+    def __format__(self, spec: str) -> str:
+        if not spec:
+            return repr(self)
+        if self.size == 1:
+            return format(self.item(), spec)
+        return np.array2string(np.asarray(self._bare()), formatter={"all": f"{{:{spec}}}".format})
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if self.requires_grad:
+            remedy = "join Values with np.stack, call .to_numpy() on a data frame beside one"
+            _refuse("turning a Value into an array", f"{remedy}, or take .data")
+        return np.array(self._bare(), dtype)
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *args: object, **kwargs: object
+    ) -> object:
+        if "out" in kwargs and self.requires_grad:
+            raise TypeError("an array cannot take in a Value: write a = a + v instead of a += v")
+        if method == "__call__" and not kwargs and ufunc in NUMPY:
+            return NUMPY[ufunc](*args)
+        name = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
+        name += f" with {', '.join(kwargs)}=" if kwargs else ""
+        return getattr(ufunc, method)(*_bare(args, name), **_bare(kwargs, name))
+
+    def __array_function__(
+        self,
+        function: Callable[..., object],
+        types: object,
+        args: Iterable[object],
+        kwargs: Mapping[str, object],
+    ) -> object:
+        if function in NUMPY:
+            return NUMPY[function](*args, **kwargs)
+        name = None if function in _FLAT else function.__name__
+        return function(*_bare(args, name), **_bare(kwargs, name))
+
+
+def _refuse(what: str, remedy: str) -> NoReturn:
+    raise TypeError(f"{what} would cut the graph: {remedy} for the bare numbers")
+
+
+_Arguments = TypeVar("_Arguments")
+
+
+def _bare(x: _Arguments, function: str | None) -> _Arguments:
+    """The numbers in `x` for a function that we lack, provided that no graph is lost."""
+    if isinstance(x, Tensor):
+        if x.requires_grad and function is not None:
+            raise TypeError(
+                f"np.{function} has no derivative rule here: write it with supported operations, "
+                "give it a rule with tg.primitive, or pass .data if no gradient should flow"
+            )
+        return cast(_Arguments, x._bare())
+    if isinstance(x, dict):
+        return cast(_Arguments, {key: _bare(item, function) for key, item in x.items()})
+    if isinstance(x, list | tuple):
+        return cast(_Arguments, type(x)(_bare(item, function) for item in x))
+    return x
+
+
+def _index_part(part: object) -> object:
+    """Let a Value of whole numbers, such as class numbers, serve as an index."""
+    if isinstance(part, list) and not part:
+        return np.zeros(0, np.intp)
+    if not isinstance(part, Tensor):
+        return part
+    if part.dtype == bool:
+        return np.asarray(part)  # the result's shape depends on the numbers themselves
+    if part.dtype.kind != "f":
+        return part
+    whole = part.astype(np.intp)
+    ops.forbid(whole != part, lambda at: IndexError("an index must be a whole number"))
+    return whole

@@ -1,0 +1,118 @@
+"""Many elements into one: sums, extremes, spreads, and softmax with its kin."""
+
+import math
+from typing import cast
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ..engine import Tensor, Value
+from ..engine import operations as ops
+from .shapes import Axis, axes_of, implements, like
+
+
+def _count(x: Tensor, axis: Axis) -> int:
+    return math.prod(x.shape[i] for i in axes_of(x, axis))
+
+
+@implements(np.sum)
+def sum(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+    """Add up over the axes."""
+    return ops.total(x, keepdims, *axes_of(x, axis))
+
+
+@implements(np.max, np.amax)
+def max(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+    """The largest element. Ties share the gradient evenly."""
+    return ops.largest(x, keepdims, *axes_of(x, axis))
+
+
+@implements(np.min, np.amin)
+def min(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+    """The smallest element. Ties share the gradient evenly."""
+    return ops.smallest(x, keepdims, *axes_of(x, axis))
+
+
+@implements(np.mean)
+def mean(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+    """The average over the axes."""
+    return sum(x, axis, keepdims=keepdims) / _count(x, axis)
+
+
+@implements(np.var)
+def var(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
+    """The variance: squared deviations, added up and divided by n - ddof."""
+    squares = sum((x - mean(x, axis, keepdims=True)) ** 2, axis, keepdims=keepdims)
+    return squares / int(np.maximum(_count(x, axis) - ddof, 0))
+
+
+def _root(x: Tensor) -> Tensor:
+    """A square root with slope 0 at 0: the centre of the cone that a norm makes there."""
+    return ops.where(x == 0, 0, x).sqrt()
+
+
+@implements(np.std)
+def std(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
+    """The standard deviation. Its gradient is 0 where all elements are equal."""
+    return _root(var(x, axis, ddof=ddof, keepdims=keepdims))
+
+
+@implements(np.linalg.norm)
+def norm(x: Tensor, ord: object = None, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """The 2-norm: the root of the summed squares. Its gradient is 0 at the origin."""
+    if ord not in (None, 2 if len(axes_of(x, axis)) == 1 else "fro"):
+        raise ValueError("only the 2-norm of vectors is built in; write others with abs and sum")
+    return _root(sum(x**2, axis, keepdims=keepdims))
+
+
+@implements(np.prod)
+def prod(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+    """The product, multiplied out in pairs: no division, so zeros need no special case."""
+    axes = axes_of(x, axis)
+    kept = [i for i in range(x.ndim) if i not in axes]
+    factors = x.transpose(*axes, *kept).reshape(_count(x, axis), _count(x, kept))
+    while (half := len(factors) // 2) > 0:
+        pairs, odd = factors[:half] * factors[half : 2 * half], len(factors) % 2
+        factors = ops.join(pairs, factors[-1:], 0) if odd else pairs
+    result = factors if len(factors) else sum(factors, 0) + 1
+    return result.reshape(np.shape(np.sum(like(x), tuple(axes), keepdims=keepdims)))
+
+
+@implements(np.cumsum)
+def cumsum(x: Tensor, axis: int | None = None) -> Tensor:
+    """Running sums along an axis, or along the flattened array."""
+    x, axis = (x.ravel(), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
+    return ops.cumsum(x, axis)
+
+
+def _named(label: str, x: Tensor) -> Tensor:
+    cast(Value, x).label = label  # so that a picture says what these steps add up to
+    return x
+
+
+def _peak(x: Tensor, axis: Axis) -> Tensor:
+    """A shift that keeps exp from overflowing. It cancels, so it needs no gradient."""
+    return _named("max", max(x.detach(), axis, keepdims=True))
+
+
+@implements()
+def logsumexp(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
+    """log(sum(exp(x))), without overflow."""
+    peak = _peak(x, axis)
+    shift = ops.where(abs(peak) < math.inf, peak, 0)
+    result = sum((x - shift).exp(), axis, keepdims=True).log() + shift
+    return result if keepdims else result.squeeze(tuple(axes_of(x, axis)))
+
+
+@implements()
+def log_softmax(x: Tensor, axis: Axis = -1) -> Tensor:
+    """The logarithm of `softmax`, finite even where that rounds to 0."""
+    x = x - _peak(x, axis)
+    return _named("log_softmax", x - sum(x.exp(), axis, keepdims=True).log())
+
+
+@implements()
+def softmax(x: Tensor, axis: Axis = -1) -> Tensor:
+    """exp(x), scaled to add up to 1 along the axis."""
+    powers = (x - _peak(x, axis)).exp()
+    return _named("softmax", powers / sum(powers, axis, keepdims=True))

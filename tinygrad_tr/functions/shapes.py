@@ -1,0 +1,115 @@
+"""The same elements in another arrangement."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from ..engine import Array, Tensor
+from ..engine import operations as ops
+from ..engine.operations import NUMPY
+
+Axis: TypeAlias = int | Sequence[int] | None
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def implements(*originals: object) -> Callable[[F], F]:
+    """Have NumPy's functions, and the method of its name, call the decorated function."""
+
+    def register(function: F) -> F:
+        NUMPY.update(dict.fromkeys([*originals, function.__name__], function))
+        return function
+
+    return register
+
+
+def axes_of(x: Tensor, axis: Axis) -> Sequence[int]:
+    if isinstance(axis, int):
+        return (normalize_axis_index(axis, x.ndim),)
+    return range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+
+
+def like(x: Tensor) -> Array:
+    """An array of the same shape that takes no memory, for NumPy to work out shapes on."""
+    return np.broadcast_to(0, x.shape)
+
+
+def _spelled_out(numbers: tuple[int | Sequence[int], ...]) -> tuple[int, ...]:
+    """Accept both `f(2, 3)` and `f((2, 3))`."""
+    nested = len(numbers) == 1 and np.iterable(numbers[0])
+    return tuple(cast(Sequence[int], numbers[0] if nested else numbers))
+
+
+@implements()
+def reshape(x: Tensor, *shape: int | Sequence[int]) -> Tensor:
+    """The same elements in another shape."""
+    return ops.reshape(x, *_spelled_out(shape))
+
+
+@implements()
+def transpose(x: Tensor, *axes: int | Sequence[int]) -> Tensor:
+    """Reorder the axes; by default, reverse them."""
+    return ops.transpose(x, *(axes_of(x, _spelled_out(axes)) if axes else range(x.ndim)[::-1]))
+
+
+@implements(np.swapaxes)
+def swapaxes(x: Tensor, axis1: int, axis2: int) -> Tensor:
+    """Exchange two axes."""
+    order = list(range(x.ndim))
+    order[axis1], order[axis2] = order[axis2], order[axis1]
+    return ops.transpose(x, *order)
+
+
+@implements(np.ravel)
+def ravel(x: Tensor) -> Tensor:
+    """All elements along one axis."""
+    return reshape(x, -1)
+
+
+@implements(np.squeeze)
+def squeeze(x: Tensor, axis: int | tuple[int, ...] | None = None) -> Tensor:
+    """Drop axes of length one."""
+    return reshape(x, like(x).squeeze(axis).shape)
+
+
+@implements(np.flip)
+def flip(x: Tensor, axis: Axis = None) -> Tensor:
+    """Reverse the order of elements along the axes."""
+    steps = [-1 if i in axes_of(x, axis) else 1 for i in range(x.ndim)]
+    return ops.index(x, *(slice(None, None, step) for step in steps))
+
+
+@implements(np.concatenate)
+def concatenate(arrays: Sequence[Tensor | Array], axis: int | None = 0) -> Tensor | Array:
+    """Join along an existing axis: half by half, so that many pieces stay cheap."""
+    if axis is None:
+        return concatenate([np.ravel(x) for x in arrays])
+    if len(arrays) == 1:
+        return arrays[0]
+    half, axis = len(arrays) // 2, normalize_axis_index(axis, np.ndim(arrays[0]))
+    return ops.join(concatenate(arrays[:half], axis), concatenate(arrays[half:], axis), axis)
+
+
+NUMPY.update(
+    {
+        np.reshape: lambda x, shape: reshape(x, shape),
+        np.transpose: lambda x, axes=None: transpose(x) if axes is None else transpose(x, axes),
+        np.expand_dims: lambda x, axis: reshape(x, np.expand_dims(like(x), axis).shape),
+        np.broadcast_to: lambda x, shape: ops.broadcast_to(
+            x, *np.broadcast_to(like(x), shape).shape
+        ),
+        np.stack: lambda arrays, axis=0: concatenate(
+            [np.expand_dims(x, axis) for x in arrays], axis
+        ),
+        np.hstack: lambda xs: concatenate(xs, int(np.ndim(xs[0]) > 1)),
+        np.vstack: lambda xs: concatenate(
+            [np.reshape(x, (1, -1)) if np.ndim(x) < 2 else x for x in xs]
+        ),
+        np.shape: lambda x: x.shape,
+        np.ndim: lambda x: x.ndim,
+        np.size: lambda x, axis=None: np.size(like(x), axis),
+        np.zeros_like: lambda x, dtype=None: np.zeros(x.shape, dtype or x.dtype),
+        np.ones_like: lambda x, dtype=None: np.ones(x.shape, dtype or x.dtype),
+    }
+)
