@@ -17,6 +17,7 @@ from tinygrad_tr.engine import gradients
 from tinygrad_tr.engine import operations as ops
 
 RANDOM = np.random.default_rng(0)
+EPS32 = float(np.finfo(np.float32).eps)
 X, Y = RANDOM.normal(size=(9, 3)), RANDOM.integers(3, size=9)
 
 
@@ -99,7 +100,8 @@ def test_random_networks(processor, sizes, activation, loss, optimizer, rows, ba
         return model, loss, optimizer(model.parameters(), batch)
 
     chosen = {key: option for key, option in options.items() if key in extras}
-    agree(make, x, y, 1e-10 if dtype == "float64" else 2e-3, epochs=2, **chosen)
+    # Sums in another order, and exp and its kin, each differ by a few units in the last place.
+    agree(make, x, y, 1e-13 if dtype == "float64" else 32 * EPS32, epochs=2, **chosen)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -278,5 +280,5 @@ def test_random_tensor_programs(processor, seed):
     compiled, eager = both_ways(step, leaves)
     exact = all(leaf.dtype == np.float64 for leaf in leaves)
     assert_allclose(
-        compiled, eager, rtol=0, atol=(1e-10 if exact else 1e-3) * (1 + abs(eager).max())
+        compiled, eager, rtol=0, atol=(1e-13 if exact else 32 * EPS32) * (1 + abs(eager).max())
     )

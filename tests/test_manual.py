@@ -48,6 +48,21 @@ def test_pages(page, capsys):
         assert (page.parent / link).exists(), link
 
 
+def test_the_chapter_quotes_the_real_engine():
+    page = (ROOT / "docs/backpropagation.md").read_text(encoding="utf-8")
+    quotes = re.findall(r"\]\((\S+\.py)\) \| `(.*?)` \|", page)
+    assert len(quotes) > 5
+    for file, line in quotes:
+        assert line in (ROOT / "docs" / file).read_text(encoding="utf-8"), line
+
+
+def test_only_the_engine_knows_the_private_fields_of_a_value():
+    private = [name for kind in tg.Value.__mro__[:-1] for name in kind.__slots__ if name[0] == "_"]
+    for path in (ROOT / "tinygrad_tr").rglob("*.py"):
+        found = re.findall(rf"(?<!self)\.({'|'.join(private)})\b", path.read_text(encoding="utf-8"))
+        assert path.parent.name == "engine" or not found, path
+
+
 @pytest.mark.parametrize("name", ["README.md", "README.tr.md"])
 def test_readme_commands(name):
     lines = blocks(ROOT / name, "sh")[2].splitlines()

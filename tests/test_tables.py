@@ -210,7 +210,7 @@ def test_copies_of_a_person_do_not_leak(tmp_path):
 def test_scaling_comes_from_training_rows_alone(tmp_path):
     result = tables.train(path := save(tmp_path / "a.csv", survey()), TARGET)
     data = dataset.dataset(reading.Table(path), TARGET, {}, None)
-    folds = scoring.stratified_folds(data, np.arange(80), 5, np.random.default_rng(0))
+    folds = scoring.folds(data, np.arange(80), 5, np.random.default_rng(0))
     for fold, member in enumerate(result.model.members):
         assert_allclose(member.center.data, np.nanmean(data.x[folds != fold], 0))
 

@@ -21,12 +21,9 @@ if TYPE_CHECKING:
     from .storage import load, save
     from .training import Diverged, History, Minimum, fit, minimize
 else:
-    _HOMES = {
-        **dict.fromkeys(["find_nan", "gradcheck"], "checking"),
-        **dict.fromkeys(["load", "save"], "storage"),
-        **dict.fromkeys(["Diverged", "History", "Minimum", "fit", "minimize"], "training"),
-        **{"RecordingError": "compiler", "language": "locales"},
-    }
+    _HOMES = {"find_nan": "checking", "gradcheck": "checking", "load": "storage", "save": "storage"}
+    _HOMES |= dict.fromkeys(["Diverged", "History", "Minimum", "fit", "minimize"], "training")
+    _HOMES |= {"RecordingError": "compiler", "language": "locales"}
 
     def __getattr__(name: str) -> object:
         """Load all but the engine on first use, so that importing stays quick."""

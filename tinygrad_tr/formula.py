@@ -20,16 +20,9 @@ MOST_CHARACTERS = 2000
 MOST_DEPTH = 200
 
 _UNARY = "exp expm1 log log2 log1p sqrt sin cos tan arctan tanh sigmoid relu sign"
-FUNCTIONS: dict[str, Callable[..., ArrayLike]] = {
-    **{name: OPERATIONS[name] for name in _UNARY.split()},
-    **{
-        "ln": ops.log,
-        "atan": ops.arctan,
-        "abs": ops.absolute,
-        "softplus": lambda x: ops.logaddexp(x, 0),
-    },
-    **{"max": ops.maximum, "min": ops.minimum},
-}
+FUNCTIONS: dict[str, Callable[..., ArrayLike]] = {name: OPERATIONS[name] for name in _UNARY.split()}
+FUNCTIONS |= {"ln": ops.log, "atan": ops.arctan, "abs": ops.absolute}
+FUNCTIONS |= {"softplus": lambda x: ops.logaddexp(x, 0), "max": ops.maximum, "min": ops.minimum}
 _OPERATORS: dict[type, Callable[..., ArrayLike]] = {
     **{ast.Add: ops.add, ast.Sub: ops.subtract, ast.Mult: ops.multiply, ast.Div: ops.divide},
     **{ast.Pow: ops.power, ast.USub: ops.negative, ast.UAdd: ops.identity},

@@ -8,10 +8,8 @@ from contextlib import contextmanager
 
 def printable(text: object) -> str:
     """One line in which control characters show as escapes instead of acting."""
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Cn") else c
-        for c in str(text)
-    )
+    hidden = "Cc", "Cf", "Cs", "Cn"
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in hidden else c for c in str(text))
 
 
 def shorten(text: str, width: int) -> str:

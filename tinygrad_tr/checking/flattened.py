@@ -146,9 +146,8 @@ class FlatFunction:
         """Follow the worse half of a direction that did not pass, down to one element."""
         while len(span) > 1:
             halves = span[: len(span) // 2], span[len(span) // 2 :]
-            span, worse = max(
-                ((h, self.compare(h, name)) for h in halves), key=lambda p: _worst(p[1])
-            )
+            compared = {half: self.compare(half, name) for half in halves}
+            span, worse = max(compared.items(), key=lambda pair: _worst(pair[1]))
             if _worst(worse)[0] < _worst(found)[0]:
                 break
             found = worse

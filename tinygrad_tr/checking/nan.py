@@ -26,9 +26,7 @@ class Origin(NamedTuple):
     def __repr__(self) -> str:
         with np.printoptions(threshold=12, edgeitems=2):
             inputs = ", ".join(map(str, self.inputs))
-            name = (
-                printable(self.node.label or say("input")) if not self.node.op else self.operation
-            )
+            name = self.operation if self.node.op else printable(self.node.label or say("input"))
             key = f"nan_{self.phase}" if self.node.op else "nan_input"
             return say(key, operation=name, inputs=inputs, result=self.result)
 

@@ -47,18 +47,7 @@ class Report:
         """The header and the rows of the table; of many inputs, the worst."""
         shown = sorted(self.rows, key=Comparison.severity, reverse=True)[:_MOST_ROWS]
         keys = "worst_element", "analytic", "numeric", "error", "tolerance", "verdict"
-        return [say(key) for key in keys], [
-            [
-                _where(c),
-                f"{c.analytic:.10g}",
-                f"{c.numeric:.10g}",
-                f"{abs(c.analytic - c.numeric):.1e}",
-                f"{c.tolerance:.1e}",
-                say(c.verdict if c.verdict in ("pass", "fail") else "inconclusive"),
-            ]
-            for c in self.rows
-            if c in shown
-        ]
+        return [say(key) for key in keys], [_cells(c) for c in self.rows if c in shown]
 
     def sentences(self) -> list[str]:
         """The verdict, and what lies behind it."""
@@ -99,6 +88,12 @@ class Report:
         header, rows = self.cells()
         grid = f"<table>{row(header, 'th')}{''.join(row(cells, 'td') for cells in rows)}</table>"
         return grid * bool(rows) + "".join(f"<p>{html.escape(s)}</p>" for s in self.sentences())
+
+
+def _cells(c: Comparison) -> list[str]:
+    errors = f"{abs(c.analytic - c.numeric):.1e}", f"{c.tolerance:.1e}"
+    verdict = say(c.verdict if c.verdict in ("pass", "fail") else "inconclusive")
+    return [_where(c), f"{c.analytic:.10g}", f"{c.numeric:.10g}", *errors, verdict]
 
 
 def _where(c: Comparison) -> str:

@@ -30,9 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     with language(chosen_language(argv)):
         try:
             options = parse(argv)
-            answer = getattr(import_module(f".{options.module}", __name__), options.command)(
-                options
-            )
+            module = import_module(f".{options.module}", __name__)
+            answer = getattr(module, options.command)(options)
             print(json.dumps(_finite(answer.facts)) if options.json else "\n".join(answer.lines))
             sys.stdout.flush()
             return int(answer.status)

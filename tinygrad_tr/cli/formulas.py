@@ -48,12 +48,8 @@ def gradcheck(options: Namespace) -> Answer:
     f: Callable[..., Value]
     inputs: list[Value]
     if options.survey:
-        model = nn.SurveyNet()
-        f, inputs, wrt = (
-            survey.Run(survey.Recipe(), model, {}, {}, False).cost,
-            [],
-            model.parameters(),
-        )
+        run = survey.Run(survey.Recipe(), nn.SurveyNet(), {}, {}, False)
+        f, inputs, wrt = run.cost, [], run.model.parameters()
     else:
         (f, inputs), wrt = _read(options), None
     plot = _plotter(options.plot)
@@ -80,13 +76,8 @@ def graph(options: Namespace) -> Answer:
         check_writable(options.out)
         (viz.walkthrough(result) if suffix == ".html" else picture).save(options.out)
     lines += ["", say("wrote", path=printable(options.out)) if options.out else say("graph_hint")]
-    facts = {
-        "value": result.item(),
-        "gradients": slopes,
-        "dot": picture.source,
-        "file": options.out,
-    }
-    return Answer(lines, facts)
+    facts = {"value": result.item(), "gradients": slopes, "dot": picture.source}
+    return Answer(lines, facts | {"file": options.out})
 
 
 def minimize(options: Namespace) -> Answer:
@@ -99,15 +90,9 @@ def minimize(options: Namespace) -> Answer:
             raise mistake("start_outside", name=name, x=x, low=low, high=high)
     if origin := checking.find_nan(formula(*inputs)):
         raise mistake("start_not_finite", origin=origin)
-    result = training.minimize(
-        f,
-        start if len(start) > 1 else start[0],
-        options.lr,
-        options.steps,
-        bounds=options.bounds,
-        maximize=options.maximize,
-        momentum=fraction("--momentum", options.momentum),
-    )
+    x0, momentum = start if len(start) > 1 else start[0], fraction("--momentum", options.momentum)
+    settings = {"bounds": options.bounds, "maximize": options.maximize, "momentum": momentum}
+    result = training.minimize(f, x0, options.lr, options.steps, **settings)
     path, values = result.path.reshape(len(result.path), -1), result.values
     costs, last = -values if options.maximize else values, len(values) - 1
     # Of the costs that differ from the lowest only by rounding, the latest is the most settled.
@@ -138,16 +123,9 @@ def minimize(options: Namespace) -> Answer:
             ax.plot(values)
             ax.set(xlabel=say("step"), ylabel=what)
 
-    facts = {
-        "status": result.status,
-        "x": dict(zip(names, path[last].tolist())),
-        "value": result.value,
-        "best": {
-            "step": best,
-            "x": dict(zip(names, path[best].tolist())),
-            "value": float(values[best]),
-        },
-        "path": path.tolist() if options.json else None,
-        "values": values.tolist() if options.json else None,
-    }
+    def at(step: int) -> dict[str, object]:
+        return {"x": dict(zip(names, path[step].tolist())), "value": float(values[step])}
+
+    facts = {"status": result.status, **at(last), "best": {"step": best, **at(best)}}
+    facts |= {"path": path.tolist(), "values": values.tolist()} if options.json else {}
     return Answer(lines + plot(draw), facts, status=result.status == "diverged")

@@ -37,9 +37,8 @@ def survey(options: Namespace) -> Answer:
         lines += [name, *("".join(f"{w:14.8f}" for w in row) for row in matrix), ""]
     lines += check.sentences()
     if options.out:
-        lines += [
-            say("wrote", path=printable(path)) for path in _write(run, check, Path(options.out))
-        ]
+        paths = _write(run, check, Path(options.out))
+        lines += [say("wrote", path=printable(path)) for path in paths]
     facts = {"errors": list(run.errors.items()), "predictions": predictions, **weights}
     facts |= {"compiled": run.compiled, "gradcheck": check.status}
     return Answer(lines, facts, status=check.status == "fail")

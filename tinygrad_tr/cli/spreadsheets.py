@@ -29,15 +29,8 @@ def train(options: Namespace) -> Answer:
         settings["hidden"] = [size for sizes in options.hidden for size in sizes]
     result = tables.train(options.answers, options.target, kinds=kinds, **settings)
     target = result.model.target
-    lines = [
-        _columns(result),
-        "",
-        say(
-            f"task_{result.task}",
-            name=printable(target.name),
-            classes=printable(", ".join(target.classes)),
-        ),
-    ]
+    name, classes = printable(target.name), printable(", ".join(target.classes))
+    lines = [_columns(result), "", say(f"task_{result.task}", name=name, classes=classes)]
     lines += [say("rows_used", rows=result.rows, skipped=result.skipped)]
     if result.group and result.people < result.rows:
         lines += [say("rows_grouped", people=result.people, name=printable(result.group))]
@@ -45,11 +38,8 @@ def train(options: Namespace) -> Answer:
     if options.out:
         result.model.save(options.out)
     lines.append(say("wrote", path=printable(options.out)) if options.out else say("model_hint"))
-    facts = result._asdict() | {
-        "model": options.out,
-        "target": target.name,
-        "classes": target.classes,
-    }
+    facts = result._asdict() | {"model": options.out}
+    facts |= {"target": target.name, "classes": target.classes}
     if result.importance:
         facts["importance"] = {
             k: {"rise": r, "standard_error": e} for k, (r, e) in result.importance.items()
@@ -61,9 +51,8 @@ def _columns(result: tables.Training) -> str:
     options = {question.name: question.options for question in result.model.questions}
     rows = []
     for name, kind in result.columns.items():
-        reading = say(f"kind_{kind}") + (
-            f": {', '.join(options[name])}" if options.get(name) else ""
-        )
+        choices = f": {', '.join(options[name])}" if options.get(name) else ""
+        reading = say(f"kind_{kind}") + choices
         reading += ": {:.6g} … {:.6g}".format(*result.ranges[name]) if name in result.ranges else ""
         rows.append((shorten(name, 50), shorten(reading, 48)))
     return table([say("column"), say("read_as")], rows, left=2)
@@ -79,19 +68,11 @@ def _scores(result: tables.Training) -> list[str]:
     if not result.learned:
         return [*lines, say("learned_nothing")]
     rows = [
-        (
-            shorten(name, 50),
-            f"{rise:.3g} ± {error:.2g}",
-            say("yes" if rise > 2 * error else "unclear"),
-        )
-        for name, (rise, error) in result.importance.items()
+        (shorten(name, 50), f"{rise:.3g} ± {se:.2g}", say("yes" if rise > 2 * se else "unclear"))
+        for name, (rise, se) in result.importance.items()
     ]
-    return [
-        *lines,
-        say("learned"),
-        "",
-        table([say("question"), say("rise_if_shuffled"), say("matters")], rows),
-    ]
+    header = [say("question"), say("rise_if_shuffled"), say("matters")]
+    return [*lines, say("learned"), "", table(header, rows)]
 
 
 def predict(options: Namespace) -> Answer:
@@ -111,11 +92,8 @@ def predict(options: Namespace) -> Answer:
         new = [column[i] for column in added.values()]
         new[-1] = ", ".join(new[-1])
         number = ".6g" if result.probability is None else ".3f"
-        return [
-            str(sheet.rows[i]),
-            *own,
-            *(shorten(x, 30) if isinstance(x, str) else format(x, number) for x in new),
-        ]
+        shown = (shorten(x, 30) if isinstance(x, str) else format(x, number) for x in new)
+        return [str(sheet.rows[i]), *own, *shown]
 
     header = [say("row"), *(shorten(name, 24) for name in labels), *result.titles()]
     lines = [table(header, map(cells, order[:_MOST_ROWS_SHOWN]), left=len(header)), ""]
@@ -132,6 +110,5 @@ def predict(options: Namespace) -> Answer:
         {"row": sheet.rows[i]} | {key: c[i] for key, c in added.items()}
         for i in order * options.json
     ]
-    return Answer(
-        lines, {"task": result.model.target.task, "predictions": rows, "file": options.out}
-    )
+    facts = {"task": result.model.target.task, "predictions": rows, "file": options.out}
+    return Answer(lines, facts)

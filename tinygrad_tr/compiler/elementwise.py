@@ -74,9 +74,8 @@ def _two_to(k: Vector, kind: str) -> Vector:
 
 def exp(x: Vector) -> Vector:
     form = _FORMATS[x.kind]
-    k, p, q = _reduce_exp(
-        _clamp(x, -(form.bias + form.fraction_bits + 2) * math.log(2), _overflow(x))
-    )
+    underflow = -(form.bias + form.fraction_bits + 2) * math.log(2)
+    k, p, q = _reduce_exp(_clamp(x, underflow, _overflow(x)))
     half = k.apply("ashr", 1)  # in two factors, because 2**k itself may be out of range
     first = _two_to(half, x.kind)
     return ((q + q) / (p - q)).call("fmuladd", first, first) * _two_to(k.apply("sub", half), x.kind)

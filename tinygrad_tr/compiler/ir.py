@@ -168,9 +168,13 @@ class Place(NamedTuple):
 
     def at(self, axis: int, index: Index) -> Place:
         if isinstance(index, int) or not self.strides[axis]:
-            return self._replace(offset=self.offset + self.strides[axis] * _known(index))
+            known = index if isinstance(index, int) else 0
+            return self._replace(offset=self.offset + self.strides[axis] * known)
         step = self.function.compute(f"mul nsw i64 {index}, {self.strides[axis]}")
         return self._replace(pointer=self._element(step))
+
+    def offsets(self, axis: int, count: int) -> list[int]:
+        return [self.strides[axis] * i for i in range(count)]
 
     def _element(self, index: Index) -> str:
         text = f"getelementptr {TYPES[self.stored]}, ptr {self.pointer}, i64 {index}"
@@ -188,16 +192,11 @@ class Place(NamedTuple):
             result = Vector(self.function, "poison", self.stored, len(offsets))
             for lane, offset in enumerate(offsets):
                 one = compute(f"load {element}, ptr {self._element(self.offset + offset)}")
-                result = result.like(
-                    compute(f"insertelement {result}, {element} {one}, i32 {lane}")
-                )
+                text = f"insertelement {result}, {element} {one}, i32 {lane}"
+                result = result.like(compute(text))
         return result.apply("icmp ne", 0, "?") if self.kind == "?" else result
 
     def store(self, vector: Vector) -> None:
         """Write the lanes side by side."""
         vector = vector.convert("zext", "byte") if self.kind == "?" else vector
         self.function.do(f"store {vector}, ptr {self._element(self.offset)}, align 1")
-
-
-def _known(index: Index) -> int:
-    return index if isinstance(index, int) else 0

@@ -183,9 +183,7 @@ class Kernels(Function):
                     for k, (r, c, size) in enumerate(tile):
                         axis, size = (last, depth) if along_sum else (column, size)
                         here = [place.at(row, r).at(column, c) for place in factors]
-                        xs = [
-                            self.read(p, [p.strides[axis] * j for j in range(size)]) for p in here
-                        ]
+                        xs = [self.read(p, p.offsets(axis, size)) for p in here]
                         sums[k] = _accumulate(op, sums[k], xs)
                 # The tile is complete: finish the loop's other instructions on it, and store.
                 for (r, c, size), total in zip(tile, sums):

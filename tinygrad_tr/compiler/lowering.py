@@ -1,6 +1,7 @@
 """From a recorded graph to a Program, without its dead, repeated or constant work."""
 
 import math
+import os
 from collections.abc import Collection, Hashable, Sequence
 from typing import TypeAlias, cast
 
@@ -18,7 +19,8 @@ Source: TypeAlias = Value | Stream | Array
 Sources: TypeAlias = dict[Hashable, tuple[int, Source]]  # each with its slot
 Argument: TypeAlias = Node | Array
 
-_BLAS_WINS = 3_000_000  # multiplications in one product; beyond this, blocking and threads pay
+# Multiplications in one product. Beyond this, BLAS's blocking and threads pay.
+_BLAS_WINS = 100_000_000 // max(os.cpu_count() or 1, 2)
 _REDUCTIONS = {ops.total: ops.add, ops.largest: ops.maximum, ops.smallest: ops.minimum}
 _LOGIC = {ops.bitwise_and, ops.bitwise_or, ops.bitwise_xor, ops.invert}
 
@@ -53,22 +55,21 @@ class Lowering(Assembler):
     def program(self) -> Program:
         """Lower all that the step writes, reports and checks."""
         recording = self.recording
-        checks = [node for node in recording.tape.nodes if node.op in (ops.forbid, ops.has_nan)]
+        checks = [node for node in recording.tape.nodes if node.op in (ops.forbid, ops.any_nan)]
         roots = [*recording.writes.values(), *recording.outputs, *recording.finite, *checks]
         live = set(filter(self.varies, roots))
         for node in reversed(recording.tape.nodes):
             live.update(filter(self.varies, node.arguments) if node in live else ())
         for node in recording.tape.nodes:  # in order, so that `view` never recurses far
-            if node in live and node.op not in (ops.forbid, ops.has_nan):
+            if node in live and node.op not in (ops.forbid, ops.any_nan):
                 self.view(node)
         writes: dict[int, Address] = {}
         for leaf, new in recording.writes.items():
             view = self.view(new, kind_of(leaf.dtype))
             writes[self.own(view, writes)] = Address(self.slot(id(leaf), leaf) + 1)
         for output in recording.outputs:
-            writes[self.own(self.view(output, "d"), writes)] = Address(
-                OUTPUTS, self.advances[OUTPUTS]
-            )
+            address = Address(OUTPUTS, self.advances[OUTPUTS])
+            writes[self.own(self.view(output, "d"), writes)] = address
             self.advances[OUTPUTS] += 8 * _numbers(output).size
         checks += [node for node in self.tape.nodes if node.op is ops.forbid]
         tested = [self.tested(node) for node in checks if self.varies(node)] + recording.finite
@@ -79,7 +80,7 @@ class Lowering(Assembler):
 
     def tested(self, check: Node) -> Argument:
         """Numbers that are finite as long as the check comes out as it did."""
-        if check.op is ops.has_nan:
+        if check.op is ops.any_nan:
             return check.arguments[0]
         return self.tape.argument(ops.where(self.traced(check.arguments[0]), np.nan, 0))
 
@@ -220,9 +221,8 @@ def _positions(shape: tuple[int, ...], index: list[Array]) -> Array:
         stand_in = np.broadcast_to(stand_in, (*shape[:axis], part.size, *after))
         which = stand_in[(*fixed[:k], which.reshape(part.shape), *fixed[k + 1 :])]
         steps = np.where(inside, part, 0)
-        positions = positions + (steps if len(index) == 1 else steps.ravel()[which]) * math.prod(
-            after
-        )
+        steps = steps if len(index) == 1 else steps.ravel()[which]
+        positions = positions + steps * math.prod(after)
     return positions
 
 
@@ -245,7 +245,6 @@ def _join(a: Array, b: Array, axis: int) -> Array:
     """Concatenation, as a choice between two gathers."""
     if not (a.size and b.size):
         return a if a.size else b
-    at = np.concatenate(
-        [np.arange(a.size).reshape(a.shape), ~np.arange(b.size).reshape(b.shape)], axis
-    )
+    left, right = (np.arange(x.size).reshape(x.shape) for x in (a, b))
+    at = np.concatenate([left, ~right], axis)
     return cast(Array, np.where(at >= 0, a.ravel()[at.clip(0)], b.ravel()[(~at).clip(0)]))

@@ -4,10 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import NamedTuple, TypeAlias, cast
 
-import numpy as np
-
-from ..engine import Array, Checkpoint, Observer, Stream, Value, switch
-from ..engine.operations import Operand
+from ..engine import Array, Checkpoint, Observer, Operation, Stream, Value, switch
 from .traced import Node, Tape, Traced, users_line
 
 
@@ -41,7 +38,6 @@ class Recording(Observer):
         self.draws: dict[Node, tuple[Stream, int]] = {}  # with the rows drawn before, in this step
         self.drawn: Counter[Stream] = Counter()
         self._before: dict[Value, Checkpoint] = {}
-        self._results: list[Value] = []
         self._start = Value(0).number
         try:
             with switch(observer=self, grad=True):
@@ -54,14 +50,12 @@ class Recording(Observer):
                 checkpoint.restore()
             for stream, count in self.drawn.items():
                 stream.position -= count
-            for result in self._results:  # the user's code may have kept one
-                result.assign(np.array(result.array)[()])
 
     def _input(self, array: Array) -> Node:
         return Node(None, (), array, bool(array.size) << len(self.leaves) + len(self.draws))
 
-    def operation(self, result: Operand) -> None:
-        self._results.append(cast(Value, result))
+    def operation(self, op: Operation, inputs: list[Array]) -> Array:
+        return op(*inputs)  # a stand-in among them notes it as one operation
 
     def read(self, state: object) -> None:
         if not isinstance(state, Value):

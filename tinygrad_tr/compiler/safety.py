@@ -18,6 +18,7 @@ from ..engine import Operation, Value
 Code: TypeAlias = Mapping[str, object]  # the objects that a step calls, under names to report
 
 _OURS = __name__.partition(".")[0]
+_TRUSTED = {_OURS, "numpy", *sys.stdlib_module_names}
 _ATOMS = type(None), int, float, str, bytes, np.generic, np.dtype, np.ufunc
 _HOLDERS = dict, list, tuple, set, np.ndarray, MethodType, functools.partial, property
 _WRAPPED = "__func__", "__self__", "fget", "func", "args", "keywords", "__defaults__"
@@ -27,11 +28,11 @@ def _package(x: object) -> str:
     """Where a function, a class or an object's class was written."""
     kind = x if isinstance(x, type) else type(x)
     module = x.__globals__.get("__name__") if isinstance(x, FunctionType) else kind.__module__
-    return str(module).partition(".")[0]
+    return (module or "").partition(".")[0]
 
 
 def _is_users(x: object) -> bool:
-    return _package(x) not in (_OURS, "numpy") and _package(x) not in sys.stdlib_module_names
+    return _package(x) not in _TRUSTED
 
 
 def _names(code: CodeType) -> set[str]:
@@ -51,8 +52,10 @@ def _parts(x: object) -> Iterator[tuple[object, object]]:
     """What `x` holds, by name."""
     if isinstance(x, type):
         for kind in x.__mro__:
-            if _is_users(kind) or _package(kind) == _OURS:  # whose methods may have been replaced
-                yield from ((k, v) for k, v in vars(kind).items() if _is_users(kind) or callable(v))
+            if _is_users(kind):
+                yield from vars(kind).items()
+            elif _package(kind) == _OURS:  # one of its methods may have been replaced
+                yield from ((k, v) for k, v in vars(kind).items() if callable(v) and _is_users(v))
         return
     if isinstance(x, dict):
         yield from ((k if isinstance(k, _ATOMS) else id(k), v) for k, v in list(x.items()))
@@ -63,7 +66,8 @@ def _parts(x: object) -> Iterator[tuple[object, object]]:
             with contextlib.suppress(ValueError):  # not set yet
                 yield name, cell.cell_contents
         yield from (x.__kwdefaults__ or {}).items()
-        yield from _globals(x.__globals__, _names(x.__code__)).items() if _is_users(x) else ()
+        if _is_users(x) and "-packages" not in x.__code__.co_filename:  # nor an installed library
+            yield from _globals(x.__globals__, _names(x.__code__)).items()
     elif isinstance(x, GeneratorType):
         yield "frame", x.gi_frame and (x.gi_frame.f_lasti, dict(x.gi_frame.f_locals))
     elif _package(x) != _OURS and not isinstance(x, _HOLDERS):
@@ -73,7 +77,7 @@ def _parts(x: object) -> Iterator[tuple[object, object]]:
             state += [list(s) if isinstance(s, Iterator) else s for s in x.__reduce_ex__(4)[1:]]
         yield "state", state
     yield from list(getattr(x, "__dict__", {}).items())
-    yield from ((name, getattr(x, name)) for name in _WRAPPED if hasattr(type(x), name))
+    yield from ((name, getattr(x, name, None)) for name in _WRAPPED if hasattr(type(x), name))
     if _package(type(x)) != "builtins":
         yield "__class__", type(x)
 

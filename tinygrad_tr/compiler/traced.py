@@ -79,7 +79,7 @@ class Traced(Tensor, NDArrayOperatorsMixin):
             if isinstance(x, Value) or (isinstance(x, Traced) and x.tape.open > self.tape.open):
                 return cast(Self, x.apply(op, *arguments))
         result = op.forward(*[x.real if isinstance(x, Traced) else x for x in arguments])
-        assumed = op is ops.has_nan  # if it is false now, machine code checks that it stays so
+        assumed = op is ops.any_nan  # if it is false now, machine code checks that it stays so
         if not self.tape.open or (assumed and (result or self.tape.cautious)):
             return cast(Self, self.tape.open or result)
         node = Node(op, tuple(map(self.tape.argument, arguments)), result, 0)

@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .operations import Array, astype, broadcast_to
+from .operations import Array, broadcast_to
 from .tensor import Tensor
 
 _UNCHANGEABLE = {int, float, bool, np.float64, np.float32, slice, type(None), type(...)}
@@ -29,11 +29,13 @@ def _copy(x: object) -> Array:
 
 def floats(x: object, dtype: DTypeLike | None = None) -> Array:
     """The numbers for a new leaf: as `dtype`, or else in their own float type or as float64."""
-    array = x.array if isinstance(x, Tensor) and not x.requires_grad else _copy(x)
+    if type(x) in (int, float) and dtype is None:
+        return cast(Array, np.float64(cast(float, x)))
+    array = frozen(x) if isinstance(x, Tensor) and not x.requires_grad else _copy(x)
     dtype = np.dtype(dtype or (array.dtype if array.dtype.kind == "f" else float))
     if dtype.kind != "f":
         raise TypeError(f"a Value holds floats, not {dtype}: use float64 or float32")
-    return array if array.dtype == dtype else astype(array, dtype)
+    return array if array.dtype == dtype else array.astype(dtype)
 
 
 def shaped_like(like: Tensor, x: object, what: str) -> Array:

@@ -5,14 +5,15 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, TypedDict, Unpack
 
-from .operations import Array, Operand
+from .operations import Array, Operand, Operation
 
 
 class Observer:
     """The engine's one hook. A subclass is told of all that happens to Values and streams."""
 
-    def operation(self, result: Operand) -> None:
-        """An operation has made this Value."""
+    def operation(self, op: Operation, inputs: list[Array]) -> Array:
+        """Values ask for this operation on these numbers. Gives the result."""
+        return op.forward(*inputs)
 
     def read(self, state: object) -> None:
         """A leaf's numbers, or a stream's position, are about to be used."""

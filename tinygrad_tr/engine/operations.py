@@ -6,7 +6,7 @@ share. Rules use only NumPy and this table, so they run on arrays and on Values 
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import EllipsisType
 from typing import Any, Self, TypeAlias, TypeVar, cast, overload
 
@@ -59,7 +59,7 @@ class Operation:
                 return argument.apply(self, *arguments)
         return self.forward(*arguments)
 
-    def share(self, position: int, g: Array, out: object, *inputs: Array) -> Array:
+    def share(self, position: int, g: Array, out: object, inputs: Sequence[Array]) -> Array:
         """What one input gets of the gradient `g`, by its rule, in that input's shape."""
         rule, like = self.rules[position], inputs[position]
         assert rule is not None
@@ -100,13 +100,13 @@ def _sigmoid(x: Array) -> Array:
 
 def _power_base(g: Array, out: Array, a: Array, b: Array | float) -> Array:
     # a**0 is constant, so its slope at 0 must not become 0 * 0**-1.
-    if type(b) in (int, float):
+    if not hasattr(b, "shape"):
         return cast(Array, g * b * (a if b == 2 else a ** (b - 1 if b else 0)))
     return cast(Array, g * b * a ** (b - 1 + ((a == 0) & (b == 0))))
 
 
 def _if_above(g: Array, a: Array, b: Array) -> Array:
-    return where(a > b, g, where(a == b, g / 2, 0))
+    return cast(Array, where(a > b, g, where(a == b, g / 2, 0)))
 
 
 def _read_only(x: Array) -> Array:
@@ -196,7 +196,14 @@ def _forbid(wrong: Array, error: Callable[[tuple[int, ...]], Exception]) -> Arra
 
 # Checks are operations too, so that compiled code can repeat them at every step.
 forbid = Operation("forbid", _forbid)  # raises error(position) at the first true element
-has_nan = Operation("has_nan", lambda x: (squares := np.vdot(x, x) if x.shape else x) != squares)
+any_nan = Operation("any_nan", lambda x: np.isnan(x).any())
+
+
+def has_nan(x: Array) -> bool:
+    """Whether any element is NaN."""
+    if isinstance(x, Operand):
+        return bool(any_nan(x))
+    return math.isnan(np.vdot(x, x) if x.shape else x)
 
 
 def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:

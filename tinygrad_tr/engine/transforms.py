@@ -51,7 +51,7 @@ def _chain_rule_on_values(node: Value, position: int, g: Array) -> Array:
     """The same rule, run on Values, so that the share has a graph of its own."""
     assert node.op is not None
     inputs = [seen if x is None else as_seen(x, seen) for x, seen in zip(node.inputs, node.seen)]
-    return node.op.share(position, g, node, *cast(list[Array], inputs))
+    return node.op.share(position, g, node, cast(list[Array], inputs))
 
 
 def gradients(

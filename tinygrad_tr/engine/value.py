@@ -51,15 +51,22 @@ class Value(Tensor):
 
     def apply(self, op: Operation, *arguments: object) -> "Value":
         """Run an operation. If a gradient will have to pass, link the result to its inputs."""
-        inputs = tuple([x if isinstance(x, Value) else None for x in arguments])
-        seen = tuple(map(frozen, arguments))
-        result, mode = Value(op(*seen), op=op), MODE.get()
-        if mode.grad and op.rules and any(x is not None and x.requires_grad for x in inputs):
-            result.inputs, result.seen = inputs, seen
+        inputs: list[Value | None] = []
+        seen, needs_grad, mode = [], False, MODE.get()
+        for x in arguments:
+            if isinstance(x, Value):
+                inputs.append(x)
+                seen.append(x.array)
+                needs_grad |= x.requires_grad
+            else:
+                inputs.append(None)
+                seen.append(frozen(x))
+        numbers = mode.observer.operation(op, seen) if mode.observer else op.forward(*seen)
+        result = Value(numbers, op=op)
+        if needs_grad and op.rules and mode.grad:
+            result.inputs, result.seen = tuple(inputs), tuple(seen)
         else:  # nothing to go back to: it is a constant
             result.op, result.requires_grad = None, False
-        if mode.observer:
-            mode.observer.operation(result)
         return result
 
     def backward(self, gradient: ArrayLike | None = None) -> None:

@@ -1,6 +1,7 @@
 """Backpropagation: the chain rule, applied from the newest node to the oldest."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
@@ -32,13 +33,13 @@ def ancestors(*roots: N, since: int = 0) -> list[N]:
             if parent is not None and parent not in found and parent.number >= since:
                 found.add(parent)
                 waiting.append(parent)
-    return sorted(found, key=lambda node: node.number)
+    return sorted(found, key=attrgetter("number"))
 
 
 def chain_rule(node: Node, position: int, g: Array) -> Array:
     """The share of a node's gradient `g` that goes to one of its inputs."""
     assert node.op is not None
-    return node.op.share(position, g, node.array, *node.seen)
+    return node.op.share(position, g, node.array, node.seen)
 
 
 @np.errstate(all="ignore")
@@ -51,7 +52,8 @@ def walk(
     for node in reversed(ancestors(root, since=since)):
         if node.op is None or node not in gradients:
             continue
-        for position, (parent, rule) in enumerate(zip(node.inputs, node.op.rules)):
+        for position, rule in enumerate(node.op.rules):
+            parent = node.inputs[position]
             if rule and parent is not None and parent.requires_grad:
                 share = step(node, position, gradients[node])
                 # Where paths meet, their shares add up.

@@ -26,13 +26,8 @@ def clip(
     return x
 
 
-NUMPY.update(
-    {
-        np.where: ops.where,
-        np.square: lambda x: x**2,
-        np.positive: ops.identity,
-        np.isnan: lambda x: x != x,
-        np.isinf: lambda x: abs(x) == math.inf,
-        np.isfinite: lambda x: abs(x) < math.inf,
-    }
-)
+NUMPY[np.where], NUMPY[np.positive] = ops.where, ops.identity
+NUMPY[np.square] = lambda x: x**2
+NUMPY[np.isnan] = lambda x: x != x
+NUMPY[np.isinf] = lambda x: abs(x) == math.inf
+NUMPY[np.isfinite] = lambda x: abs(x) < math.inf

@@ -91,25 +91,18 @@ def concatenate(arrays: Sequence[Tensor | Array], axis: int | None = 0) -> Tenso
     return ops.join(concatenate(arrays[:half], axis), concatenate(arrays[half:], axis), axis)
 
 
-NUMPY.update(
-    {
-        np.reshape: lambda x, shape: reshape(x, shape),
-        np.transpose: lambda x, axes=None: transpose(x) if axes is None else transpose(x, axes),
-        np.expand_dims: lambda x, axis: reshape(x, np.expand_dims(like(x), axis).shape),
-        np.broadcast_to: lambda x, shape: ops.broadcast_to(
-            x, *np.broadcast_to(like(x), shape).shape
-        ),
-        np.stack: lambda arrays, axis=0: concatenate(
-            [np.expand_dims(x, axis) for x in arrays], axis
-        ),
-        np.hstack: lambda xs: concatenate(xs, int(np.ndim(xs[0]) > 1)),
-        np.vstack: lambda xs: concatenate(
-            [np.reshape(x, (1, -1)) if np.ndim(x) < 2 else x for x in xs]
-        ),
-        np.shape: lambda x: x.shape,
-        np.ndim: lambda x: x.ndim,
-        np.size: lambda x, axis=None: np.size(like(x), axis),
-        np.zeros_like: lambda x, dtype=None: np.zeros(x.shape, dtype or x.dtype),
-        np.ones_like: lambda x, dtype=None: np.ones(x.shape, dtype or x.dtype),
-    }
+NUMPY[np.reshape] = lambda x, shape: reshape(x, shape)
+NUMPY[np.transpose] = lambda x, axes=None: transpose(x) if axes is None else transpose(x, axes)
+NUMPY[np.expand_dims] = lambda x, axis: reshape(x, np.expand_dims(like(x), axis).shape)
+NUMPY[np.broadcast_to] = lambda x, shape: ops.broadcast_to(
+    x, *np.broadcast_to(like(x), shape).shape
 )
+NUMPY[np.stack] = lambda arrays, axis=0: concatenate(
+    [np.expand_dims(x, axis) for x in arrays], axis
+)
+NUMPY[np.hstack] = lambda xs: concatenate(xs, int(np.ndim(xs[0]) > 1))
+NUMPY[np.vstack] = lambda xs: concatenate([x if np.ndim(x) > 1 else np.ravel(x)[None] for x in xs])
+NUMPY[np.shape], NUMPY[np.ndim] = lambda x: x.shape, lambda x: x.ndim
+NUMPY[np.size] = lambda x, axis=None: np.size(like(x), axis)
+NUMPY[np.zeros_like] = lambda x, dtype=None: np.zeros(x.shape, dtype or x.dtype)
+NUMPY[np.ones_like] = lambda x, dtype=None: np.ones(x.shape, dtype or x.dtype)

@@ -126,10 +126,8 @@ class CrossEntropy(_Entropy):
             match(target, shape)
         target = target.reshape((*shape[:-1], 1))
         problem = f"is not a class number: use whole numbers from 0 to {classes - 1}"
-        outside = (target < 0) | (target >= classes)
-        forbid_rows(
-            outside | (target.clip(0, classes).astype(int) != target), "the target", problem
-        )
+        fractional = target.clip(0, classes).astype(int) != target
+        forbid_rows((target < 0) | (target >= classes) | fractional, "the target", problem)
         if self.class_weight is None:
             return target, None
         return target, ((target == np.arange(classes)) * self._weights(classes)).sum(-1)

@@ -31,7 +31,8 @@ class Rates(Stream):
 
     def rows(self, start: int, count: int) -> Array:
         if not callable(self.lr):
-            return np.array([self.lr]).repeat(count)
+            (rates := np.empty(count)).fill(self.lr)
+            return rates
         if type(self.lr) is Schedule:
             rates = np.asarray(self.lr(cast(int, np.arange(start, start + count))))
         else:

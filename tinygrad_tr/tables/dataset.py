@@ -77,26 +77,14 @@ def dataset(
     order = np.lexsort([*x.T, y])
     first, inverse = np.unique(people[order], return_index=True, return_inverse=True)[1:]
     people = first.argsort().argsort()[inverse]
-    return Dataset(
-        x[order],
-        y[order],
-        people,
-        questions,
-        goal,
-        columns,
-        ranges,
-        by,
-        len(table.sheet.rows) - len(rows),
-    )
+    skipped = len(table.sheet.rows) - len(rows)
+    return Dataset(x[order], y[order], people, questions, goal, columns, ranges, by, skipped)
 
 
 def _person_column(table: Table, columns: dict[str, str]) -> str | None:
     """The e-mail address; failing that, a phone number, ID or full name that some rows share."""
-    sizes = {
-        name: len(set(table.answers(name)[1]))
-        for name, kind in columns.items()
-        if kind in _PERSONAL
-    }
+    personal = [name for name, kind in columns.items() if kind in _PERSONAL]
+    sizes = {name: len(set(table.answers(name)[1])) for name in personal}
     for kind in _PERSONAL:
         found = [name for name in sizes if columns[name] == kind]
         if kind != "email":
@@ -136,9 +124,8 @@ def _target(
         i = next(i for i, text in enumerate(texts) if keys[text] == stray)
         raise mistake("target_typo", name=name, row=table.sheet.rows[rows[i]], text=texts[i])
     classes = sorted(counts)
-    chosen = next(
-        (key for text, key in keys.items() if yes and answer_key(text) == answer_key(yes)), None
-    )
+    matches = (key for text, key in keys.items() if yes and answer_key(text) == answer_key(yes))
+    chosen = next(matches, None)
     if yes is not None and (len(classes) > 2 or chosen is None):
         raise mistake("no_such_answer", name=name, text=yes)
     if len(classes) == 2:
@@ -147,9 +134,8 @@ def _target(
     spellings = {keys[text]: text for text, _ in by_use}  # the most common comes last
     numbers = {text: classes.index(key) for text, key in keys.items()}
     task = "binary" if len(classes) == 2 else "multiclass"
-    return Target(name, task, [spellings[key] for key in classes]), np.array(
-        [numbers[t] for t in texts]
-    )
+    y = np.array([numbers[text] for text in texts])
+    return Target(name, task, [spellings[key] for key in classes]), y
 
 
 def _stray_class(counts: Counter[str], kind: str | None) -> str | None:

@@ -104,15 +104,12 @@ def train(
         size = {"gd": None, "sgd": 1}.get(optimizer, whole("batch_size", batch_size))
         # The fewer the rows, the more the weights are held back.
         l2 = min(0.01, 1 / n) if l2 is None else positive("l2", l2, or_zero=True)
-        settings = _Settings(
-            hidden, optimizer, RATES[optimizer] if lr is None else lr, size, loss, l2
-        )
+        lr = RATES[optimizer] if lr is None else lr
+        settings = _Settings(hidden, optimizer, lr, size, loss, l2)
         report(1)
 
         scored, everything = people >= FEWEST_PEOPLE, np.arange(n)
-        folds = (
-            scoring.stratified_folds(data, everything, FOLDS, random) if scored else np.full(n, -1)
-        )
+        folds = scoring.folds(data, everything, FOLDS, random) if scored else np.full(n, -1)
         members = []
         for fold in range(FOLDS):
             members.append(_fit_member(data, everything[folds != fold], scored, settings, random))
@@ -152,7 +149,7 @@ def _fit_member(
     # A few rows repeat, to fill whole batches: then all folds share their machine code.
     validation = None
     if stop_early:
-        held = scoring.stratified_folds(data, rows, 7, random) == 0
+        held = scoring.folds(data, rows, 7, random) == 0
         validation = prepared(np.resize(random.permutation(rows[held]), len(data.y) // 8))
         rows = rows[~held]
     size = min(settings.batch_size or len(rows), len(rows))
@@ -162,16 +159,8 @@ def _fit_member(
     network = member.network
     kind = optim.Adam if settings.optimizer == "adam" else optim.MiniBatch
     descent = kind(network.parameters(), settings.lr, size, seed)
-    train = functools.partial(
-        fit,
-        network,
-        LOSSES[settings.loss](),
-        descent,
-        x,
-        y,
-        penalty=losses.L2(settings.l2),
-        progress=False,
-    )
+    loss, penalty = LOSSES[settings.loss](), losses.L2(settings.l2)
+    train = functools.partial(fit, network, loss, descent, x, y, penalty=penalty, progress=False)
     if validation is None:
         train(epochs=500)
         return member

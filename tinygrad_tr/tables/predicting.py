@@ -59,14 +59,9 @@ class Predictions:
 
     def added(self) -> dict[str, list[Any]]:
         """The new columns, under their English keys."""
-        columns = {
-            "prediction": self.prediction,
-            "probability": self.probability,
-            "spread": self.spread,
-        }
-        return {key: c.tolist() for key, c in columns.items() if c is not None} | {
-            "unseen": self.unseen
-        }
+        columns = {key: getattr(self, key) for key in ("prediction", "probability", "spread")}
+        numbers = {key: c.tolist() for key, c in columns.items() if c is not None}
+        return numbers | {"unseen": self.unseen}
 
     def titles(self) -> list[str]:
         """The new columns' headers, which differ from all of the user's."""
@@ -95,9 +90,8 @@ class Predictions:
         added["unseen"] = [" | ".join(names) for names in self.unseen]
         digits = 4 if self.probability is not None else _decimals(self.prediction)
         for key, column in added.items():
-            added[key] = (
-                np.round(column, digits).tolist() if isinstance(column[0], float) else column
-            )
+            if isinstance(column[0], float):
+                added[key] = np.round(column, digits).tolist()
         columns = [*sheet.columns.values(), *added.values()]
         if suffix == ".xlsx":
             for i, name in enumerate(sheet.columns):
@@ -183,6 +177,5 @@ def predict(
     'yes'
     >>> predictions.save(folder / "ranked.csv")
     """
-    return Predictions(
-        model if isinstance(model, Predictor) else load(model), Table(path, decimal, sheet)
-    )
+    model = model if isinstance(model, Predictor) else load(model)
+    return Predictions(model, Table(path, decimal, sheet))

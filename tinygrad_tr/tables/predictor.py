@@ -38,9 +38,9 @@ class Member(nn.Module):
         """A probability for each class, or one column of numbers."""
         with no_grad():
             out = self.network(self.scaled(x))
-            return (
-                out.softmax() if out.shape[1] > 1 else out * self.target_scale + self.target_center
-            )
+            if out.shape[1] > 1:
+                return out.softmax()
+            return out * self.target_scale + self.target_center
 
 
 class Predictor(nn.Module):

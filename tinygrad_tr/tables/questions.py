@@ -33,10 +33,8 @@ class Question(NamedTuple):
             new = (x < self.low) | (x > self.high) | (np.isnan(x) & (not self.has_missing))
             return features.__getitem__, new
         answers, codes = distinct(table, header)
-        features, new = (
-            np.zeros((len(answers), self.width), np.float32),
-            np.zeros(len(answers), bool),
-        )
+        features = np.zeros((len(answers), self.width), np.float32)
+        new = np.zeros(len(answers), bool)
         places = {answer_key(option): i for i, option in enumerate(self.options)}
         for i, answer in enumerate(answers):
             if self.kind == "yes_no":
@@ -67,9 +65,8 @@ def learn(table: Table, name: str, kind: str, rows: Array, people: Array) -> Que
         if not len(known) or not (margin := np.ptp(known) / 4):
             return None
         low, high = (float(f"{end:.3g}") for end in (known.min() - margin, known.max() + margin))
-        return Question(
-            name, kind, (), len(known) < len(x), min(low, known.min()), max(high, known.max())
-        )
+        low, high = min(low, known.min()), max(high, known.max())
+        return Question(name, kind, (), len(known) < len(x), low, high)
     answers, codes = distinct(table, name)
     if (
         kind == "yes_no"
@@ -88,13 +85,9 @@ def learn(table: Table, name: str, kind: str, rows: Array, people: Array) -> Que
     common = sorted(
         (-len(who), box) for box, who in givers.items() if len(who) > 1 and not EMAIL.search(box)
     )
-    spellings = {
-        answer_key(box): box
-        for text in sorted(
-            filter(None, set(table.answers(name)[1])), key=lambda t: (t.istitle(), t)
-        )
-        for box in (parts(text) if kind == "list" else [text])
-    }
+    texts = sorted(filter(None, set(table.answers(name)[1])), key=lambda t: (t.istitle(), t))
+    boxes = [box for text in texts for box in (parts(text) if kind == "list" else [text])]
+    spellings = {answer_key(box): box for box in boxes}
     options = [spellings.get(box, box) for box in sorted(box for _, box in common[:MOST_OPTIONS])]
     useful = kind == "yes_no" or (options and len(set(codes[rows].tolist())) > 1)
     return Question(name, kind, options, has_missing) if useful else None

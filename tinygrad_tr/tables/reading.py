@@ -122,12 +122,8 @@ class Table:
         """The one that was asked for, or that all columns of numbers agree on."""
         if self.decimal:
             return self.decimal
-        marks = {
-            m
-            for name in self.number_columns
-            if self.is_numeric(name)
-            for m in self.readings(name).marks()
-        }
+        numeric = filter(self.is_numeric, self.number_columns)
+        marks = {mark for name in numeric for mark in self.readings(name).marks()}
         return marks.pop() if len(marks) == 1 else None
 
     def numbers(self, name: str, remedy: str = "typo_train") -> Array:

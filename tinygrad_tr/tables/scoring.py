@@ -11,7 +11,7 @@ _SHUFFLES = 5
 _MOST_SHUFFLED = 2000  # rows of each fold
 
 
-def stratified_folds(data: Dataset, rows: Array, count: int, random: np.random.Generator) -> Array:
+def folds(data: Dataset, rows: Array, count: int, random: np.random.Generator) -> Array:
     """A fold for each of `rows`: all of a person's in one, and the target spread evenly."""
     _, first, person = np.unique(data.people[rows], return_index=True, return_inverse=True)
     order = np.lexsort([random.random(len(first)), data.y[rows][first]])
@@ -37,29 +37,26 @@ def row_losses(prediction: Array, y: Array) -> Array:
 def scores(prediction: Array, y: Array) -> dict[str, float]:
     if prediction.shape[1] == 1:
         return {"rmse": metrics.rmse(prediction, y), "mae": metrics.mae(prediction, y)}
-    return {
-        "accuracy": metrics.accuracy(prediction, y),
-        "log_loss": float(row_losses(prediction, y).mean()),
-    }
+    log_loss = float(row_losses(prediction, y).mean())
+    return {"accuracy": metrics.accuracy(prediction, y), "log_loss": log_loss}
 
 
 def mean_and_error(values: Array, people: Array) -> tuple[float, float]:
     """A mean and its standard error, for which one person's rows are one observation."""
     mean, count = values.mean(), len(np.unique(people))
     deviations = np.bincount(people, values - mean)
-    return float(mean), float(
-        np.sqrt((deviations**2).sum() * count / max(count - 1, 1)) / len(values)
-    )
+    variance = (deviations**2).sum() * count / max(count - 1, 1)
+    return float(mean), float(np.sqrt(variance) / len(values))
 
 
 def permutation_importance(
-    data: Dataset, members: list[Member], folds: Array, random: np.random.Generator
+    data: Dataset, members: list[Member], fold_of: Array, random: np.random.Generator
 ) -> dict[str, tuple[float, float]]:
     """How much the held-out loss rises when one question's answers are shuffled, with its error."""
     ends = np.cumsum([question.width for question in data.questions])
     rises, people = [], []
     for fold, member in enumerate(members):
-        rows = random.permutation(np.flatnonzero(folds == fold))[:_MOST_SHUFFLED]
+        rows = random.permutation(np.flatnonzero(fold_of == fold))[:_MOST_SHUFFLED]
         x, y = data.x[rows], data.y[rows]
         before, rise = row_losses(member(x).array, y), np.zeros((len(ends), len(rows)))
         for i, (question, end) in enumerate(zip(data.questions, ends)):

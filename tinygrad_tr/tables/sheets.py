@@ -47,9 +47,8 @@ def open_sheet(path: Where, sheet: str | None = None) -> Sheet:
     try:
         text = content.decode(encoding := found["encoding"] or "")
         separator = _separator(text[:1_000_000])
-        return Sheet(
-            path, *_table(path, _split(path, text, separator), height), separator, encoding
-        )
+        lines = _split(path, text, separator)
+        return Sheet(path, *_table(path, lines, height), separator, encoding)
     except (LookupError, UnicodeError):
         raise mistake("not_a_table", path=path) from None
 
@@ -109,18 +108,16 @@ def _separator(text: str) -> str:
     """The one that cuts the most rows into the same number of cells, beginning the earliest."""
 
     def score(separator: str) -> tuple[int, int]:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
             rows = [row for row in itertools.islice(reader, _SAMPLE) if len(row) > 1]
         except csv.Error:
             return 0, 0
         if not rows or all(map(_is_number, rows[0])):  # those were decimal commas
             return 0, 0
-        return Counter(map(len, rows)).most_common(1)[0][1], -text.count(
-            "\n", 0, text.find(separator)
-        )
+        lines_before = text.count("\n", 0, text.find(separator))
+        return Counter(map(len, rows)).most_common(1)[0][1], -lines_before
 
     best = max("\t;,|", key=score)
     return best if score(best)[0] else ";" if "\t" not in text else "\t"

@@ -36,12 +36,11 @@ class History:
 
     def add(self, costs: Array, rows: Array, ends: Array) -> None:
         """Average the steps' costs into epochs, by their rows; `ends` marks each epoch's last."""
-        if self._rows:
-            costs, rows = np.append(self.loss.pop(), costs), np.append(self._rows, rows)
-            ends = np.append(False, ends)
         starts = np.flatnonzero(np.append(True, ends[:-1]))
-        totals = np.add.reduceat(rows, starts)
-        self.loss += (np.add.reduceat(costs * rows, starts) / totals).tolist()
+        sums, totals = np.add.reduceat(costs * rows, starts), np.add.reduceat(rows, starts)
+        if self._rows:
+            sums[0], totals[0] = sums[0] + self.loss.pop() * self._rows, totals[0] + self._rows
+        self.loss += (sums / totals).tolist()
         self._rows = 0 if ends[-1] else totals[-1]
 
     def __repr__(self) -> str:

@@ -62,7 +62,7 @@ class Loop:
         code = {"model": objective.model, "loss": objective.loss, "penalty": objective.penalty}
         # The more weights, the more a fused update saves in each step.
         worth = steps * (1 + sum(p.size for p in optimizer.params) / 50_000) / len(self.steps)
-        shapes = *self.sizes, len(self.steps)
+        shapes = *self.sizes, len(self.steps), *optimizer.remembers()
         runner = Runner(self.steps, code | {"optimizer": optimizer}, compile, worth, shapes)
         runner.state += [*self.best.values(), self.lowest]
         history = History(objective.loss, runner.reason)
@@ -101,7 +101,7 @@ class Loop:
         if self.sampler.per_epoch == 1:
             history.loss += costs.tolist()
         elif len(plan):
-            rows = np.take(self.sizes, plan)
+            rows = np.where(plan, float(self.sizes[-1]), self.sizes[0])
             costs = costs * self.sampler.n / rows if self.objective.summed else costs
             history.add(costs, rows, ends[: len(plan)])
         history.steps += len(plan)

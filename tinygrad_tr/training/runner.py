@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import all_finite
 from ..compiler import Code, Outcome, RecordingError, Step, foreign, reach
 from ..engine import Array, Checkpoint, Stream, Value, walk
-from ..nn.module import state_of
+from ..nn.module import members, state_of
 from ..optim import Optimizer
 
 _CHUNK_SECONDS = 0.08
@@ -38,7 +38,8 @@ def _reason_for_python(code: Code, steps: float, shapes: Hashable) -> str | None
         return _TOO_SHORT
     if culprit := foreign(reach(code)):
         return f"{culprit} is your own code: compile=True compiles it too"
-    parts = ((x.shape, x.dtype) if isinstance(x, Value) else type(x) for _, x in reach(code))
+    found = (x for _, x in members(dict(code)))
+    parts = ((x.shape, x.dtype) if isinstance(x, Value) else type(x) for x in found)
     _steps_asked[key := hash((*parts, shapes))] += round(steps)
     return None if _steps_asked[key] >= _STEPS_TO_COMPILE else _TOO_SHORT
 
@@ -58,9 +59,8 @@ class Runner:
         shapes: Hashable = None,
     ) -> None:
         self.steps, self.insist, self.chunk = steps, compile is True, 1
-        found = state_of(
-            [(x.memory(), vars(x)) if isinstance(x, Optimizer) else x for x in code.values()]
-        )
+        parts = [(x.memory(), vars(x)) if isinstance(x, Optimizer) else x for x in code.values()]
+        found = state_of(parts)
         self.state: list[Value | Stream] = [*found.leaves.values(), *found.streams.values()]
         self.reason = None if compile else "compile=False"  # for running in Python
         if compile is None:

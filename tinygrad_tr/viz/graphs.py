@@ -25,27 +25,27 @@ def graph(value: Value, limit: int = 80) -> Picture:
     return draw(Subgraph(value, limit))
 
 
-def draw(subgraph: Subgraph) -> Picture:
-    """The picture of a subgraph. Node i of `subgraph.nodes` has the id "n{i}"."""
-    scalar = all(node.size == 1 for node in subgraph.nodes)
+def draw(part: Subgraph) -> Picture:
+    """The picture of a subgraph. Node i of `part.nodes` has the id "n{i}"."""
+    scalar = all(node.size == 1 for node in part.nodes)
     legend = [say("legend_edges")] + [say("legend_local" if scalar else "legend_norm")]
-    legend += [say("legend_sum")] if subgraph.root.size != 1 else []
-    legend += [say("left_out", count=subgraph.left_out)] if subgraph.left_out else []
-    origin = find_nan(subgraph.root)
+    legend += [say("legend_sum")] if part.root.size != 1 else []
+    legend += [say("left_out", count=part.left_out)] if part.left_out else []
+    origin = find_nan(part.root)
     legend += [say("legend_nan")] if origin else []
     dot = digraph(
         legend,
-        rankdir="LR" if scalar and len(subgraph.nodes) <= 30 else "TB",
+        rankdir="LR" if scalar and len(part.nodes) <= 30 else "TB",
         ranksep="0.3",
         nodesep="0.35",
     )
-    ids = {node: f"n{i}" for i, node in enumerate(subgraph.nodes)}
-    shares = {(e.node, e.position): e.share for edges in subgraph.shares.values() for e in edges}
+    ids = {node: f"n{i}" for i, node in enumerate(part.nodes)}
+    shares = {(e.node, e.position): e.share for edges in part.shares.values() for e in edges}
     sizes = {key: _size(share) for key, share in shares.items()}
     largest = max((abs(size) for size in sizes.values() if np.isfinite(size)), default=0)
     for node, name in ids.items():
         alarm = say(f"nan_starts_{origin.phase}") if origin and origin.node is node else ""
-        dot.node(name, _table(subgraph, node, alarm), shape="plain", id=name)
+        dot.node(name, _table(part, node, alarm), shape="plain", id=name)
         for position, parent in enumerate(node.inputs):
             if parent is None:
                 continue
@@ -72,16 +72,14 @@ def _size(share: Array) -> float:
     return float(np.linalg.norm(np.ravel(share))) * (-1 if np.all(share <= 0) else 1)
 
 
-def _table(subgraph: Subgraph, node: Value, alarm: str) -> str:
-    role = subgraph.role(node)
+def _table(part: Subgraph, node: Value, alarm: str) -> str:
+    role = part.role(node)
     notes = [] if role == "inner" else [say(role)]
     notes += ["×".join(map(str, node.shape))] if node.shape else []
-    titles = [f"<b>{escape(subgraph.title(node), 100)}</b>"] + [_small(", ".join(notes))] * bool(
-        notes
-    )
-    parts = [(say("value"), _grid(subgraph.values[node], VALUE))]
-    if node in subgraph.gradients:
-        parts.append((say("gradient"), _grid(subgraph.gradients[node], GRADIENT)))
+    titles = [f"<b>{escape(part.title(node), 100)}</b>"] + [_small(", ".join(notes))] * bool(notes)
+    parts = [(say("value"), _grid(part.values[node], VALUE))]
+    if node in part.gradients:
+        parts.append((say("gradient"), _grid(part.gradients[node], GRADIENT)))
     if node.size == 1:
         rows = [f'<td align="left">{_small(name)}</td><td>{body}</td>' for name, body in parts]
     else:

@@ -78,15 +78,11 @@ def walkthrough(value: Value, limit: int = 80) -> Page:
 
 def walkthrough_fields(value: Value, limit: int = 80) -> dict[str, Any]:
     """What the walkthrough's template shows."""
-    subgraph = Subgraph(value, limit)
-    ids = {node: i for i, node in enumerate(subgraph.nodes)}
-    steps = [_forward(subgraph, node, i) for node, i in ids.items()]
-    steps += [
-        _backward(subgraph, node, ids)
-        for node in subgraph.nodes[::-1]
-        if node in subgraph.gradients
-    ]
-    return {"steps": steps, "graph": graphs.draw(subgraph)._repr_svg_()}
+    part = Subgraph(value, limit)
+    ids = {node: i for i, node in enumerate(part.nodes)}
+    steps = [_forward(part, node, i) for node, i in ids.items()]
+    steps += [_backward(part, node, ids) for node in part.nodes[::-1] if node in part.gradients]
+    return {"steps": steps, "graph": graphs.draw(part)._repr_svg_()}
 
 
 def _term(sign: str, caption: str, x: Array) -> Term:
@@ -96,31 +92,31 @@ def _term(sign: str, caption: str, x: Array) -> Term:
     return Term(sign, caption, cells)
 
 
-def _forward(subgraph: Subgraph, node: Value, i: int) -> Step:
-    name = subgraph.names[node]
+def _forward(part: Subgraph, node: Value, i: int) -> Step:
+    name = part.names[node]
     if node.op is None:
-        lines = [[_term("", name, subgraph.values[node])]]
-        return Step("forward", i, [], name, lines, say(f"given_{subgraph.role(node)}"))
+        lines = [[_term("", name, part.values[node])]]
+        return Step("forward", i, [], name, lines, say(f"given_{part.role(node)}"))
     operands = node.seen[: len(node.op.rules)]
     # Written with a marker for each operand, the expression gives the signs around them.
-    *signs, closing = subgraph.expression(node, ["\0"] * len(operands)).split("\0")
+    *signs, closing = part.expression(node, ["\0"] * len(operands)).split("\0")
     line = [
-        _term(sign, subgraph.operand(node, k) if node.inputs[k] is not None else "", x)
+        _term(sign, part.operand(node, k) if node.inputs[k] is not None else "", x)
         for k, (sign, x) in enumerate(zip(signs, operands))
     ]
     line.append(_term(f"{closing} =", name, node.array))
     edges = [f"en{i}_{k}" for k in range(len(operands))]
-    return Step("forward", i, edges, subgraph.title(node), [line])
+    return Step("forward", i, edges, part.title(node), [line])
 
 
-def _backward(subgraph: Subgraph, node: Value, ids: dict[Value, int]) -> Step:
-    name, edges = subgraph.names[node], subgraph.shares[node]
-    heading, total = _partial(subgraph.names[subgraph.root], name), subgraph.gradients[node]
-    if node is subgraph.root:
+def _backward(part: Subgraph, node: Value, ids: dict[Value, int]) -> Step:
+    name, edges = part.names[node], part.shares[node]
+    heading, total = _partial(part.names[part.root], name), part.gradients[node]
+    if node is part.root:
         note = say("seed_note" if node.size == 1 else "legend_sum")
         return Step("backward", ids[node], [], heading, [[_term("", heading, total)]], note)
     lines = [
-        _chain_rule(subgraph, edge, name, heading if len(edges) == 1 else say("share"))
+        _chain_rule(part, edge, name, heading if len(edges) == 1 else say("share"))
         for edge in edges[:8]
     ]
     if len(edges) != 1:
@@ -142,20 +138,18 @@ def _partial(above: str, below: str) -> str:
     return f"∂{above} / ∂{below}"
 
 
-def _chain_rule(subgraph: Subgraph, edge: Edge, name: str, caption: str) -> list[Term]:
+def _chain_rule(part: Subgraph, edge: Edge, name: str, caption: str) -> list[Term]:
     """Incoming gradient times local derivative, as far as that can be written out."""
     node, position, share = edge
-    if node not in subgraph.gradients or node.op is None:
+    if node not in part.gradients or node.op is None:
         return [_term("", say("from_left_out"), share)]
-    incoming = _term(
-        "", _partial(subgraph.names[subgraph.root], subgraph.names[node]), subgraph.gradients[node]
-    )
+    incoming = _term("", _partial(part.names[part.root], part.names[node]), part.gradients[node])
     if node.op is ops.matmul and all(np.ndim(x) == 2 for x in node.seen):
-        other = _term("", f"{subgraph.operand(node, 1 - position)}ᵀ", node.seen[1 - position].T)
+        other = _term("", f"{part.operand(node, 1 - position)}ᵀ", node.seen[1 - position].T)
         left, right = (other, incoming) if position else (incoming, other)
         return [left, right._replace(sign="@"), _term("=", caption, share)]
     if node.size == 1 or node.op in _SELECTING or (node.op.built_in and node.op.masked):
-        local = _term("×", _partial(subgraph.names[node], name), local_derivative(node, position))
+        local = _term("×", _partial(part.names[node], name), local_derivative(node, position))
         summed = node.size > np.size(share)
         return [incoming, local, _term(say("summed_to") if summed else "=", caption, share)]
     return [incoming, _term(say("back_through", operation=node.op.name), caption, share)]
