@@ -57,7 +57,7 @@ def pytorch():
     }
 
     def distance(loss, their_loss, y, ours, theirs, compile):
-        model = nn.MLP([5, 4, 3], "tanh")
+        model = nn.MLP([5, 4, 3], "tanh", seed=0)
         w = [torch.tensor(p.data, requires_grad=True) for p in model.parameters()]
         descent, order = theirs(w), ours([tg.Value(0)])
         for rows in [rows for _ in range(100) for rows in order.batches(32)][:100]:
@@ -145,7 +145,7 @@ def digits():
 
     x, y = load_digits(return_X_y=True)
     test, train = np.split(np.random.default_rng(0).permutation(len(x)), [450])
-    model = nn.MLP([64, 64, 10], dtype="float32")
+    model = nn.MLP([64, 64, 10], seed=0, dtype="float32")
     descent = optim.Adam(model.parameters(), 0.003, batch_size=32)
     tg.fit(
         model,

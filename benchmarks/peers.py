@@ -31,7 +31,7 @@ class Workload(NamedTuple):
     def model(self):
         if self.task == "survey":
             return nn.SurveyNet()
-        return nn.MLP(self.sizes, self.activation, dtype=self.dtype)
+        return nn.MLP(self.sizes, self.activation, seed=0, dtype=self.dtype)
 
     def start(self):
         return [p.data for p in self.model().parameters()]

@@ -10,7 +10,7 @@ pixels, digit = load_digits(return_X_y=True)
 x = pixels / 16
 test, train = np.split(np.random.default_rng(0).permutation(len(x)), [450])
 
-model = nn.MLP([64, 64, 10], dtype="float32")
+model = nn.MLP([64, 64, 10], seed=0, dtype="float32")
 adam = optim.Adam(model.parameters(), lr=0.003, batch_size=32)
 tg.fit(model, losses.CrossEntropy(), adam, x[train], digit[train], 100, penalty=losses.L2(1e-4))
 

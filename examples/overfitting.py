@@ -21,7 +21,7 @@ cures = {
 }
 histories = {}
 for name, cure in cures.items():
-    model = nn.MLP([1, 32, 32, 1], activation="tanh")
+    model = nn.MLP([1, 32, 32, 1], activation="tanh", seed=0)  # the same start for each cure
     adam = optim.Adam(model.parameters(), lr=0.005)
     histories[name] = tg.fit(model, losses.MSE(), adam, x, y, 6000, validation=validation, **cure)
     known, new = metrics.rmse(model(x), y), metrics.rmse(model(new_x), new_y)

@@ -57,7 +57,7 @@ def test_a_small_wrong_gradient_fails(factor):
 
 def test_an_error_that_is_no_constant_factor_is_not_called_one():
     report = gradcheck(tg.primitive(np.sin, lambda g, out, x: g * out), 1)
-    assert (report.culprit, report.factor) == ("sin", None)
+    assert report.culprit.startswith("sin (test_checking.py:") and report.factor is None
 
 
 def test_randomness_is_not_repeatable():

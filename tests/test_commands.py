@@ -93,7 +93,11 @@ def test_without_the_renderer_survey_writes_dot(run, tmp_path, monkeypatch):
             "at bound",
         ),
         (["minimize", "x^4", "x=9", "--lr", "1", "--plot", "p.png"], 1, "diverged"),
-        (["survey", "--loss", "cross-entropy", "--lr", "1e9"], 1, "smaller learning rate"),
+        (
+            ["survey", "--loss", "cross-entropy", "--optimizer", "sgd", "--lr", "1.79e308"],
+            1,
+            "smaller learning rate",
+        ),
         (["minimize", "x^2", "--lr", "1.1", "x=1"], 0, "smaller --lr"),
         (["survey", "--lr", "-1"], 2, "--lr must be a number above 0"),
         (["survey", "--hidden", "0"], 2, "--hidden must be a whole number"),

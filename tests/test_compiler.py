@@ -92,7 +92,7 @@ def test_random_networks(processor, sizes, activation, loss, optimizer, rows, ba
     }
 
     def make():
-        model = nn.MLP(sizes, activation, dtype=dtype, dropout=0.3 * ("dropout" in extras))
+        model = nn.MLP(sizes, activation, 0, dtype=dtype, dropout=0.3 * ("dropout" in extras))
         model = (
             nn.Sequential(model, nn.Sigmoid()) if type(loss) is losses.BinaryCrossEntropy else model
         )
@@ -146,7 +146,7 @@ def test_large_products_go_to_blas(monkeypatch):
     monkeypatch.setattr(np, "matmul", lambda *xs, real=np.matmul: calls.append(real(*xs)))
 
     def make(lr=0.1):
-        model = nn.MLP([3, 7, 3])
+        model = nn.MLP([3, 7, 3], seed=0)
         return model, losses.CrossEntropy(), optim.MiniBatch(model.parameters(), lr, 4)
 
     agree(make, X, Y, epochs=5)
@@ -202,7 +202,7 @@ def test_own_code(f, loss):
         (lambda w, x: x @ w + w[w > 0].sum(), "cannot read"),
         (
             lambda w, x: x @ tg.primitive(np.exp, lambda g, out, x: g * out)(w),
-            "exp has no lowering",
+            "exp .* has no lowering",
         ),
         (lambda w, x: x @ w * RANDOM.random(), "RANDOM.* changes"),
         (lambda w, x: x @ w * RANDOM.random(99)[:3], "RANDOM.* changes"),

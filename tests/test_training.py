@@ -28,7 +28,7 @@ def flat(model):
 
 
 def setup(kind=optim.MiniBatch, **options):
-    model = nn.MLP([3, 5, 1], dropout=0.2)
+    model = nn.MLP([3, 5, 1], seed=0, dropout=0.2)
     return (
         model,
         losses.MSE(),
@@ -276,7 +276,7 @@ def test_memory_is_flat_over_a_million_steps():
 @pytest.mark.parametrize("prepare", [np.ravel, np.positive])
 def test_a_loss_of_ones_own_never_pairs_every_row_with_every_other(shape, prepare):
     def train(loss):
-        model = nn.MLP([3, 1])
+        model = nn.MLP([3, 1], seed=0)
         return tg.fit(model, loss, optim.GD(model.parameters(), 0.1), X, Y.reshape(shape), 5).loss
 
     def own(p, t):

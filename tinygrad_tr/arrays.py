@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .engine import Array, Value, forbid
+from .engine.operations import all_finite
 from .locales import mistake
 
 
@@ -31,12 +32,6 @@ def whole(name: str, number: object, least: int = 1) -> int:
     return int(number)
 
 
-def all_finite(x: Array) -> bool:
-    """Whether no element is NaN or infinite."""
-    # The sum of squares is the quick test; only if it overflows is the slow one needed.
-    return math.isfinite(np.vdot(x, x)) or bool(np.isfinite(x).all())
-
-
 def forbid_rows(wrong: Array, name: str, problem: str) -> None:
     """Name the first row in which `wrong` is true."""
     forbid(wrong, lambda at: ValueError(f"row {at[0]} of {name} (counting from 0) {problem}"))
@@ -46,6 +41,8 @@ def numbers(data: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> Array:
     """A list, array, Value or data frame as finite floats. It may share the caller's memory."""
     data = data.array if isinstance(data, Value) else data
     try:
+        if hasattr(data, "mask") and isinstance(data, np.ndarray):  # what is masked is missing
+            data = np.ma.filled(data.astype(float), np.nan)
         array = np.asarray(data, order="C")
         if array.dtype.kind in "cmM":
             raise TypeError(array.dtype)

@@ -4,6 +4,7 @@ import ast
 import difflib
 import keyword
 import math
+import operator
 import re
 import unicodedata
 import warnings
@@ -19,13 +20,14 @@ from .locales import mistake
 MOST_CHARACTERS = 2000
 MOST_DEPTH = 200
 
-_UNARY = "exp expm1 log log2 log1p sqrt sin cos tan arctan tanh sigmoid relu sign"
+_UNARY = "exp expm1 sqrt sin cos tan arctan tanh sigmoid relu sign"
 FUNCTIONS: dict[str, Callable[..., ArrayLike]] = {name: OPERATIONS[name] for name in _UNARY.split()}
-FUNCTIONS |= {"ln": ops.log, "atan": ops.arctan, "abs": ops.absolute}
+FUNCTIONS |= {"atan": ops.arctan, "abs": ops.absolute}
+FUNCTIONS |= {"log": np.log, "ln": np.log, "log2": np.log2, "log1p": np.log1p}  # see exact.py
 FUNCTIONS |= {"softplus": lambda x: ops.logaddexp(x, 0), "max": ops.maximum, "min": ops.minimum}
 _OPERATORS: dict[type, Callable[..., ArrayLike]] = {
     **{ast.Add: ops.add, ast.Sub: ops.subtract, ast.Mult: ops.multiply, ast.Div: ops.divide},
-    **{ast.Pow: ops.power, ast.USub: ops.negative, ast.UAdd: ops.identity},
+    **{ast.Pow: operator.pow, ast.USub: ops.negative, ast.UAdd: ops.identity},
 }
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 _SPELLINGS = str.maketrans(

@@ -46,8 +46,16 @@ def _classes(scores: Array, name: str) -> Array:
 
 
 def _both_classes(prediction: ArrayLike, target: ArrayLike) -> tuple[Array, Array]:
-    predicted = _classes(numbers(prediction, "the prediction"), "the prediction")
-    return predicted, match(_classes(numbers(target, "the target"), "the target"), predicted.shape)
+    scores = numbers(prediction, "the prediction")
+    predicted = _classes(scores, "the prediction")
+    true = match(_classes(numbers(target, "the target"), "the target"), predicted.shape)
+    if scores.size > len(predicted) or np.any(
+        scores % 1
+    ):  # then it says how many classes there are
+        count = max(scores.size // len(predicted), 2)
+        problem = f"is a label that the prediction lacks: number the classes from 0 to {count - 1}"
+        forbid_rows(true >= count, "the target", problem)
+    return predicted, true
 
 
 def accuracy(prediction: ArrayLike, target: ArrayLike) -> float:
@@ -88,7 +96,6 @@ def log_loss(prediction: ArrayLike, target: ArrayLike) -> float:
     problem = "does not hold probabilities: for logits, take .sigmoid() or .softmax() first"
     forbid_rows((p < 0).any(1) | (abs(p.sum(1) - 1) > 1e-4), "the prediction", problem)
     true = _both_classes(p, target)[1]
-    forbid_rows(true >= p.shape[1], "the target", "names a class that has no probability")
     return float(log_losses(p, true).mean())
 
 

@@ -13,15 +13,26 @@ import safetensors.numpy
 from . import nn
 from .arrays import whole
 from .engine import Array, Stream, Value
+from .engine.operations import all_finite
 from .files import Where, write
 from .locales import InputError, mistake
-from .nn.module import state_of
+from .nn.module import is_parameter, state_of
 from .optim import Optimizer
 
 FORMAT, VERSION = "tinygrad_tr", 1
 M = TypeVar("M", bound=nn.Module)
 
 _PLAIN = {kind.__name__: kind for kind in (nn.Sigmoid, nn.Tanh, nn.ReLU)}
+_DEEPEST = 30  # stacks within stacks
+_FACTS: dict[str, type] = {"frozen": list, "dropout": dict, "optimizer": dict, "table": dict}
+_MALFORMED = (
+    safetensors.SafetensorError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RecursionError,
+    AttributeError,
+)
 _SAMPLER = {"seed": "seed", "n": "rows", "position": "visited"}  # its attributes, in the file
 _STACKS = {kind.__name__: kind for kind in (nn.Sequential, nn.MLP)}
 
@@ -58,7 +69,15 @@ def write_file(
     tensors = {name: np.array(leaf.array, order="C") for name, leaf in leaves.items()}
     metadata = {key: json.dumps(fact) for key, fact in facts.items()}
     metadata |= {"format": FORMAT, "version": str(VERSION)}
-    write(path, safetensors.numpy.save(tensors, metadata))
+    for name, leaf in leaves.items():
+        if is_parameter(leaf) and not all_finite(leaf.array):
+            raise mistake("model_unsound", name=name)
+    content = safetensors.numpy.save(tensors, metadata)
+    # The library orders its metadata anew each time. Sorted, equal models are equal files.
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = json.dumps(json.loads(content[8:end]), sort_keys=True, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
+    write(path, len(header).to_bytes(8, "little") + header + content[end:])
 
 
 @overload
@@ -96,11 +115,14 @@ def read_file(path: Where) -> Iterator[tuple[dict[str, Array], dict[str, Any]]]:
             if (version := int(metadata.pop("version"))) > VERSION:
                 raise mistake("model_newer", path=path, version=version, known=VERSION)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        yield tensors, {key: json.loads(text) for key, text in metadata.items()}
+        facts = {key: json.loads(text) for key, text in metadata.items()}
+        if not all(isinstance(facts.get(key, kind()), kind) for key, kind in _FACTS.items()):
+            raise TypeError("an entry of the metadata is of the wrong kind")
+        yield tensors, facts
     except InputError:
         raise
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError) as e:
-        raise mistake("model_damaged", path=path) from e
+    except _MALFORMED as error:
+        raise mistake("model_damaged", path=path) from error
 
 
 def restore(
@@ -124,7 +146,10 @@ def restore(
         raise mistake("model_optimizer", path=path, kind=type(optimizer).__name__)
     else:
         names, steps = _names(model, optimizer), state["steps"]
-        leaves |= _memory(names, optimizer)
+        leaves |= (memory := _memory(names, optimizer))
+        for name, kept in memory.items():  # a parameter that was frozen may have none
+            if name.split("/", 2)[2] in facts["frozen"]:
+                tensors = {name: np.zeros(kept.shape)} | tensors
         counters += [(optimizer.sampler, ours, state[key]) for ours, key in _SAMPLER.items()]
         counters += [(optimizer, "steps", steps)]
         for p, count in optimizer.counts.items():
@@ -136,13 +161,25 @@ def restore(
     ours, theirs = (_layer_types(d) for d in (_describe(model), facts["architecture"]))
     if None not in ours + theirs and ours != theirs:
         raise mistake("model_other_layers", path=path)
+    with np.errstate(over="ignore"):
+        numbers = {name: tensors[name].astype(leaf.dtype) for name, leaf in leaves.items()}
+    for name, x in numbers.items():  # a buffer may hold infinities of its own, as a mask does
+        if is_parameter(leaves[name]) or name.startswith("optimizer/") or all_finite(tensors[name]):
+            refuse_unless_finite(path, {name: x})
     for owner, key, number in [(owner, key, whole(key, n, 0)) for owner, key, n in counters]:
         setattr(owner, key, number)
     for name, leaf in leaves.items():
-        leaf.assign(tensors[name].astype(leaf.dtype)[()])
+        leaf.assign(numbers[name][()])
     for name in facts["frozen"] if into is None else ():
         leaves[name].requires_grad = False
     return model.eval()
+
+
+def refuse_unless_finite(path: Where, tensors: dict[str, Array]) -> None:
+    """Such weights would give answers that look like any others."""
+    for name, x in tensors.items():
+        if not all_finite(x):
+            raise mistake("model_not_finite", path=path, name=name, dtype=x.dtype)
 
 
 def _streams(model: nn.Module) -> dict[str, Stream]:
@@ -193,13 +230,17 @@ def _architecture(model: nn.Module, tensors: dict[str, Array]) -> dict[str, Any]
 
 def _build(description: dict[str, Any], tensors: dict[str, Array], prefix: str = "") -> nn.Module:
     """Sizes come from the tensors, so a file cannot ask for more memory than it takes itself."""
+    if prefix.count("layers.") > _DEEPEST:
+        raise mistake("model_too_deep", most=_DEEPEST)
     kind = description["type"]
     if kind == "Linear":
         inputs, outputs = (weight := tensors[f"{prefix}weight"]).shape
-        return nn.Linear(inputs, outputs, f"{prefix}bias" in tensors, 0, weight.dtype)
+        return nn.Linear(
+            inputs, outputs, f"{prefix}bias" in tensors, 0, np.promote_types(weight.dtype, "f")
+        )
     if kind == "SurveyNet":
         (questions, hidden), dtype = tensors[f"{prefix}syn0"].shape, tensors[f"{prefix}syn0"].dtype
-        return nn.SurveyNet(questions, hidden, dtype=dtype)
+        return nn.SurveyNet(questions, hidden, dtype=np.promote_types(dtype, "f"))
     if kind == "Dropout":
         return nn.Dropout(description["p"], seed=0)
     if kind in _PLAIN:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..engine import Array, Value
 from .flattened import Comparison, flattened
+from .nan import find_nan
 from .report import Fault, Report
 
 _USES_CHECKED = 50  # of each operation
@@ -31,6 +32,16 @@ def gradcheck(
             return Report([], "not_repeatable")
         comparisons = whole.compare_all(seconds=1)
         reason = max(comparisons, key=Comparison.severity).verdict
+        if reason == "not_finite" and (origin := find_nan(whole.result)):
+            bad = ~np.isfinite(origin.result)
+            node = origin.node if origin.phase == "forward" else origin.node.inputs[origin.position]
+            blamed = node is not None and whole.element_behind(node, bad)
+            # A result that is NaN spoils every difference, so show the element that began it.
+            first = [c for c in comparisons if (c.name, c.element) == blamed]
+            others = [c for c in comparisons if not (first and c.name == first[0].name)]
+            comparisons = first + others
+        else:
+            origin = None
         suspects = whole.nodes
         if reason == "pass":
             if wrt is not None and set(whole.leaves).isdisjoint(whole.nodes):
@@ -43,10 +54,10 @@ def gradcheck(
                 # One point cannot show that a factor is constant.
                 local += _check_rule(node, position, node.seen[position] * 0.93, gain=2)
                 assert node.op is not None
-                return Report(comparisons, "fail", Fault(node.op.name, position, _factor(local)))
+                return Report(comparisons, "fail", Fault(node.op, position, _factor(local)))
             if reason == "fail" and any(c.verdict == "kink" for c in local):
                 reason = "inner_kink"
-        return Report(comparisons, reason)
+        return Report(comparisons, reason, origin=origin)
 
 
 def _uses(nodes: list[Value]) -> Iterator[tuple[Value, int]]:

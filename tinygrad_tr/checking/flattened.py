@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..engine import Array, Checkpoint, Value, ancestors, result_of, switch, walk
+from ..engine.transforms import leaves_in
 from .differences import Estimate, Noise, judge
 
 _MOST_OUTPUTS = 32  # beyond this, two random combinations of the outputs stand for them all
@@ -30,7 +31,8 @@ class Comparison(NamedTuple):
 
     def severity(self) -> tuple[int, float]:
         rank = {"pass": 0, "fail": 2}.get(self.verdict, 1)
-        return rank, abs(self.analytic - self.numeric) / (self.tolerance or 1e-300)
+        miss = abs(self.analytic - self.numeric) / (self.tolerance or 1e-300)
+        return rank, miss if miss == miss else 0
 
 
 class FlatFunction:
@@ -86,6 +88,14 @@ class FlatFunction:
             y = np.empty(0)
         before.restore()
         return y if y.shape == self.y.shape else np.full(self.y.shape, np.nan)
+
+    def element_behind(self, node: Value, bad: Array) -> tuple[str, tuple[int, ...]] | None:
+        """The first input element that the `bad` elements of a node were computed from."""
+        found = walk(node, np.where(bad, np.nan, 0)[()]) if node.dtype.kind == "f" else {}
+        for leaf, name in zip(self.leaves, self.names):
+            for flat in np.flatnonzero(np.isnan(found.get(leaf, 0)))[:1]:
+                return name, _index(flat, leaf.shape)
+        return None
 
     def is_repeatable(self) -> bool:
         return all(np.array_equal(self.at(self.x), self.y, equal_nan=True) for _ in range(3))
@@ -179,9 +189,7 @@ def flattened(
                 arguments[i] = Value(x.array, x.label or name)
         leaves = [x for x in arguments if isinstance(x, Value) and x.requires_grad]
     else:
-        leaves = list(dict.fromkeys([wrt] if isinstance(wrt, Value) else wrt))
-        if not all(isinstance(x, Value) and x.op is None and x.requires_grad for x in leaves):
-            raise ValueError("wrt must list leaves that need a gradient, like model.parameters()")
+        leaves = list(dict.fromkeys(leaves_in(wrt)))
     if not sum(leaf.size for leaf in leaves):
         raise ValueError("nothing to check: give the function's inputs, or wrt=model.parameters()")
     labels = [leaf.label or "input" for leaf in leaves]
@@ -191,7 +199,7 @@ def flattened(
     try:
         for leaf in leaves:
             leaf.assign(leaf.array.astype(np.float64))
-        with np.errstate(all="ignore"), switch(grad=True):
+        with np.errstate(all="ignore"), switch(grad=True, in_place=False):
             yield FlatFunction(lambda: f(*arguments), leaves, names, gain)
     finally:
         originals.restore()

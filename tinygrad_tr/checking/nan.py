@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine import Array, Value, trace
 from ..engine import operations as ops
+from ..engine.notes import Fault
 from ..locales import say
 from ..text import printable
 
@@ -22,12 +23,13 @@ class Origin(NamedTuple):
     inputs: tuple[Array, ...]
     result: Array  # its value, or the gradient that its rule gave
     node: Value
+    position: int = 0  # of the input whose rule it was
 
     def __repr__(self) -> str:
         with np.printoptions(threshold=12, edgeitems=2):
             inputs = ", ".join(map(str, self.inputs))
-            name = self.operation if self.node.op else printable(self.node.label or say("input"))
-            key = f"nan_{self.phase}" if self.node.op else "nan_input"
+            name = self.operation if self.inputs else printable(self.node.label or say("input"))
+            key = f"nan_{self.phase}" if self.inputs else "nan_input"
             return say(key, operation=name, inputs=inputs, result=self.result)
 
 
@@ -50,7 +52,9 @@ def find_nan(value: Value) -> Origin | None:
     for node, position, share in reversed(edges) if harmed else ():
         if node.op and node.inputs[position] in harmed and _is_bad(share):
             harmed.add(node)
-            origin = Origin(node.op.name, "backward", (*map(ops.detach, node.seen),), share, node)
+            origin = Origin(
+                node.op.name, "backward", (*map(ops.detach, node.seen),), share, node, position
+            )
     return origin
 
 
@@ -66,5 +70,7 @@ def _forward(value: Value) -> Origin:
                 found[parent] = original
                 waiting.append(parent)
     node = min(found, key=lambda node: node.number)
-    name, inputs = node.op.name if node.op else "input", (*map(ops.detach, node.seen),)
-    return Origin(name, "forward", inputs, ops.detach(found[node]), node)
+    note = getattr(node, "note", None)
+    op, inputs, result = note if isinstance(note, Fault) else (node.op, node.seen, found[node])
+    name = op.name if op else "input"
+    return Origin(name, "forward", (*map(ops.detach, inputs),), ops.detach(result), node)

@@ -4,15 +4,17 @@ import html
 import math
 from typing import Any, NamedTuple
 
+from ..engine import Operation
 from ..locales import say
 from ..text import printable, table
 from .flattened import Comparison
+from .nan import Origin
 
 _MOST_ROWS = 20
 
 
 class Fault(NamedTuple):
-    operation: str
+    operation: Operation
     position: int
     factor: float | None
 
@@ -29,11 +31,15 @@ class Report:
     """
 
     def __init__(
-        self, comparisons: list[Comparison], reason: str, fault: Fault | None = None
+        self,
+        comparisons: list[Comparison],
+        reason: str,
+        fault: Fault | None = None,
+        origin: Origin | None = None,
     ) -> None:
-        self.reason, self._fault = reason, fault
+        self.reason, self._fault, self.origin = reason, fault, origin
         self.status = reason if reason in ("pass", "fail") else "inconclusive"
-        self.culprit = fault.operation if fault else None
+        self.culprit = fault.operation.name if fault else None
         self.factor = fault.factor if fault else None
         worst = {c.name: c for c in comparisons}
         worst.update({c.name: c for c in sorted(comparisons, key=Comparison.severity)})
@@ -54,7 +60,11 @@ class Report:
         lines = [say("check_verdict", status=say(self.status))]
         if self._fault:
             operation, position, factor = self._fault
-            lines.append(say("check_culprit", operation=printable(operation), input=position + 1))
+            lines.append(
+                say("check_culprit", operation=printable(operation.name), input=position + 1)
+            )
+            if operation.place not in operation.name:
+                lines.append(say("check_place", place=printable(operation.place)))
             if factor is not None and math.isclose(factor, -1, rel_tol=1e-4):
                 lines.append(say("check_sign"))
             elif factor is not None:
@@ -66,6 +76,7 @@ class Report:
             lines.append(say("check_kink", where=printable(_where(c)), left=left, right=right))
         elif not self:
             lines.append(say(f"check_{self.reason}"))
+        lines += [repr(self.origin)] if self.origin else []
         if self.random_directions:
             lines.append(say("check_directions"))
         if len(self.rows) > _MOST_ROWS:

@@ -32,16 +32,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             options = parse(argv)
             module = import_module(f".{options.module}", __name__)
             answer = getattr(module, options.command)(options)
-            print(json.dumps(_finite(answer.facts)) if options.json else "\n".join(answer.lines))
-            sys.stdout.flush()
-            return int(answer.status)
+            text = json.dumps(_finite(answer.facts)) if options.json else "\n".join(answer.lines)
+            return _print(text) or int(answer.status)
         except Diverged as error:
             return _fail(error, 1)
         except (InputError, ImportError) as error:
             return _fail(error, 2)
-        except BrokenPipeError:  # the reader, such as `head`, has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 0
         except OSError as error:
             key = _SYSTEM_ERRORS.get(type(error), "system_error")
             return _fail(say(key, path=error.filename, reason=error.strerror), 2)
@@ -51,8 +47,21 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _fail(say("interrupted"), 130)
 
 
+def _print(text: str) -> int:
+    if sys.stdout is None:
+        return _fail(say("output_closed"), 2)
+    try:
+        print(text, flush=True)
+    except OSError as error:  # what is left in the buffer must not fail again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has seen enough
+            return _fail(say("output_failed", reason=error.strerror), 2)
+    return 0
+
+
 def _fail(message: object, status: int) -> int:
-    print(f"tinygrad-tr: {printable(message)}", file=sys.stderr)
+    if sys.stderr is not None:
+        print(f"tinygrad-tr: {printable(message)}", file=sys.stderr)
     return status
 
 

@@ -54,8 +54,7 @@ def gradcheck(options: Namespace) -> Answer:
         (f, inputs), wrt = _read(options), None
     plot = _plotter(options.plot)
     report = checking.gradcheck(f, *inputs, wrt=wrt)
-    origin = checking.find_nan(f(*inputs)) if report.reason == "not_finite" else None
-    lines = [repr(report), *([repr(origin)] if origin else [])]
+    lines = [repr(report)]
     lines += plot(lambda plots, ax: plots.step_sizes(f, *inputs, wrt=wrt, ax=ax))
     return Answer(lines, report.as_dict(), status=not report)
 

@@ -21,7 +21,7 @@ def train(options: Namespace) -> Answer:
         refuse_to_overwrite(options.out, options.answers)
         if Path(options.out).suffix.lower() in (*SUFFIXES, ".xls", ".ods"):  # someone's data
             raise mistake("wrong_suffix", path=options.out, suffixes=".safetensors")
-        check_writable(options.out)
+        check_writable(options.out, model=True)
     kinds = {name: kind for kind in (*KINDS, "ignore") for name in getattr(options, kind) or ()}
     keys = "group", "yes", "decimal", "sheet", "optimizer", "lr", "batch_size", "loss", "l2", "seed"
     settings = {key: getattr(options, key) for key in keys}

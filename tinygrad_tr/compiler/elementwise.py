@@ -162,6 +162,7 @@ LOWERINGS: dict[Operation, Callable[..., Vector]] = {
     ops.divide: lambda a, b: a / b,
     ops.power: power,
     ops.sqrt: lambda x: x.call("sqrt"),
+    ops.root: lambda x: x.call("sqrt"),
     ops.exp: exp,
     ops.expm1: expm1,
     ops.log: log,

@@ -22,6 +22,8 @@ Argument: TypeAlias = Node | Array
 # Multiplications in one product. Beyond this, BLAS's blocking and threads pay.
 _BLAS_WINS = 100_000_000 // max(os.cpu_count() or 1, 2)
 _REDUCTIONS = {ops.total: ops.add, ops.largest: ops.maximum, ops.smallest: ops.minimum}
+_CHECKS = {ops.forbid, ops.rarely, ops.any_nan}
+_MAY_WRAP = {ops.astype, ops.add, ops.subtract, ops.negative, ops.multiply, ops.power, ops.matmul}
 _LOGIC = {ops.bitwise_and, ops.bitwise_or, ops.bitwise_xor, ops.invert}
 
 
@@ -55,14 +57,16 @@ class Lowering(Assembler):
     def program(self) -> Program:
         """Lower all that the step writes, reports and checks."""
         recording = self.recording
-        checks = [node for node in recording.tape.nodes if node.op in (ops.forbid, ops.any_nan)]
+        checks = [node for node in recording.tape.nodes if node.op in _CHECKS]
         roots = [*recording.writes.values(), *recording.outputs, *recording.finite, *checks]
         live = set(filter(self.varies, roots))
         for node in reversed(recording.tape.nodes):
             live.update(filter(self.varies, node.arguments) if node in live else ())
         for node in recording.tape.nodes:  # in order, so that `view` never recurses far
-            if node in live and node.op not in (ops.forbid, ops.any_nan):
+            if node in live and node.op not in _CHECKS:
                 self.view(node)
+                if node.array.dtype.kind in "iu" and node.op in _MAY_WRAP:
+                    self.keep_whole(node)
         writes: dict[int, Address] = {}
         for leaf, new in recording.writes.items():
             view = self.view(new, kind_of(leaf.dtype))
@@ -71,12 +75,20 @@ class Lowering(Assembler):
             address = Address(OUTPUTS, self.advances[OUTPUTS])
             writes[self.own(self.view(output, "d"), writes)] = address
             self.advances[OUTPUTS] += 8 * _numbers(output).size
-        checks += [node for node in self.tape.nodes if node.op is ops.forbid]
+        checks += [node for node in self.tape.nodes if node.op in _CHECKS]
         tested = [self.tested(node) for node in checks if self.varies(node)] + recording.finite
         finite = dict.fromkeys(self.own(self.view(x).compact(), {}) for x in tested)
         swaps = tuple(self.slot(id(leaf), leaf) for leaf in recording.writes)
         moves = tuple(Address(*advance) for advance in self.advances.items())
         return Program((*self.instructions,), (*writes.items(),), (*finite,), swaps, moves)
+
+    def keep_whole(self, node: Node) -> None:
+        """Whole numbers are held as floats. Those have a -0, and do not wrap around."""
+        limits, x = np.iinfo(node.array.dtype), self.traced(node)
+        self.views[node] = self.map(ops.add, "d", self.views[node], self.view(0.0, "d"))
+        inside = (x >= max(limits.min, -(2**53))) & (x <= min(limits.max, 2**53))
+        if ops.rarely(~inside):
+            raise RecordingError("a whole number is beyond 2**53: compute it as a float")
 
     def tested(self, check: Node) -> Argument:
         """Numbers that are finite as long as the check comes out as it did."""
@@ -155,10 +167,11 @@ class Lowering(Assembler):
         if op is ops.join:
             return self.view(_join(self.traced(x), self.traced(rest[0]), cast(int, rest[1])))
         if op in _REDUCTIONS:
-            view, axes = self.view(x, "d" if kind == "?" else kind), cast(list[int], rest[1:])
+            axes = cast(list[int], rest[1:])
+            view = self.terms(x, kind, math.prod(_numbers(x).shape[axis] for axis in axes))
             return self.shaped(self.reduce(_REDUCTIONS[op], [view], axes), shape)
         if op is ops.matmul:
-            a, b = (self.view(x, "d" if kind == "?" else kind) for x in inputs)
+            a, b = (self.terms(factor, kind, _numbers(x).shape[-1]) for factor in inputs)
             return self.matmul(a, b, shape)
         if op not in LOWERINGS or (op in _LOGIC and kind != "?"):
             raise RecordingError(
@@ -171,6 +184,10 @@ class Lowering(Assembler):
             kinds = common.replace("?", "d") * len(inputs)
             kind = kinds[0] if op.rules else kind  # arithmetic on booleans is done on numbers
         return self.map(op, kind, *map(self.view, inputs, kinds))
+
+    def terms(self, x: Argument, kind: str, count: int) -> View:
+        """`x` in the kind of number in which so many of its elements are added up."""
+        return self.view(x, "d" if kind == "?" or ops.is_long(np.empty(0, kind), count) else kind)
 
     def matmul(self, a: View, b: View, shape: tuple[int, ...]) -> View:
         if len(a.shape) == len(b.shape) == 2 and math.prod(shape) * b.shape[0] > _BLAS_WINS:
@@ -197,7 +214,9 @@ class Lowering(Assembler):
         index = list(map(self.traced, parts))
         used = len(whole) if _has_ellipsis(index) else _axes_used(index)
         block = math.prod(whole[used:])
-        views = [self.view(x), self.view(_positions(whole[:used], index) * block, "d")]
+        positions, kind = _positions(whole[:used], index) * block, kind_of(_numbers(x).dtype)
+        values = self.view(x) if gather else self.terms(x, kind, positions.size)
+        views = [values, self.view(positions, "d")]
         views = [view if self.is_whole(view) else self.copy(view) for view in views]
         flat = tuple(program.dense(view.source, (math.prod(view.shape),)) for view in views)
         return self.add(program.Move(self.kind(views[0]), shape, flat, gather, block))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine import Array, Stream, Value, switch
 from . import machine
+from .lock import COMPILING
 from .lowering import Lowering, Sources, kind_of
 from .program import BYTES, OUTPUTS, SOURCES, Address, Program, View
 from .recording import Outcome, Recording, RecordingError, Step, Tripwire
@@ -46,7 +47,7 @@ class CompiledRunner:
 
     def __init__(self, steps: Sequence[Step], code: Code | None = None) -> None:
         self.steps, self.code, self.target = steps, code, machine.host()
-        self.cautious = False
+        self.driver, self.cautious = machine.driver(self.target), False
         self.written: dict[Value, None] = {}
         self._forget()
 
@@ -67,7 +68,8 @@ class CompiledRunner:
         program = Lowering(recording, self.written, self.sources, self.target).program()
         if self.code is not None:
             self._check_repeats(self.steps[which], self.code, program, before)
-        compiled = machine.compile_step(program, self.target)
+        with COMPILING:
+            compiled = machine.compile_step(program, self.target)
         self.ready[which] = _Ready(compiled, dict(program.advances), recording.drawn)
         self.scratch = _aligned(max(step.code.scratch_bytes for step in self.ready.values()))
         for leaf in recording.writes.keys() - self.buffers.keys():
@@ -153,7 +155,7 @@ class CompiledRunner:
         if all(len(pieces) == 1 for pieces in parts.values()):
             steps = np.zeros(len(self.steps), np.uintp)
             steps[list(parts)] = [pieces[0][0] for pieces in parts.values()]
-            driver = _DRIVER(machine.driver(self.target).address)
+            driver = _DRIVER(self.driver.address)
             return int(driver(steps.ctypes.data, plan.ctypes.data, len(plan), table.ctypes.data))
         for done, which in enumerate(plan.tolist()):
             for part in parts[which]:

@@ -8,7 +8,8 @@ from ..engine import operations as ops
 from .program import BYTES, SCRATCH, Address, Given, Map, Program, Reduce, dense
 
 # Too much code to repeat for each result in a tile of a product.
-_LONG = {ops.exp, ops.expm1, ops.log, ops.log1p, ops.logaddexp, ops.sigmoid, ops.tanh, ops.sqrt}
+_LONG = {ops.exp, ops.expm1, ops.log, ops.log1p, ops.logaddexp, ops.sigmoid, ops.tanh}
+_LONG |= {ops.sqrt, ops.root}
 
 
 class Schedule(NamedTuple):

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple, Self, cast
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike
 
 from ..engine import Array, Operation, Tensor, Value
@@ -61,7 +60,7 @@ def users_line() -> str:
     return f"{frame.f_code.co_filename}, line {frame.f_lineno}" if frame else "the step"
 
 
-class Traced(Tensor, NDArrayOperatorsMixin):
+class Traced(Tensor):
     """Leaves hold these while a step is recorded. The engine cannot tell them from arrays."""
 
     requires_grad = False
@@ -79,7 +78,10 @@ class Traced(Tensor, NDArrayOperatorsMixin):
             if isinstance(x, Value) or (isinstance(x, Traced) and x.tape.open > self.tape.open):
                 return cast(Self, x.apply(op, *arguments))
         result = op.forward(*[x.real if isinstance(x, Traced) else x for x in arguments])
-        assumed = op is ops.any_nan  # if it is false now, machine code checks that it stays so
+        assumed = op in (
+            ops.rarely,
+            ops.any_nan,
+        )  # if it is false now, machine code checks that it stays so
         if not self.tape.open or (assumed and (result or self.tape.cautious)):
             return cast(Self, self.tape.open or result)
         node = Node(op, tuple(map(self.tape.argument, arguments)), result, 0)
@@ -129,7 +131,8 @@ class Traced(Tensor, NDArrayOperatorsMixin):
         return super().__array_ufunc__(ufunc, method, *args, **kwargs)
 
     def __getattr__(self, name: str) -> object:
-        if name.startswith("_"):  # such as __array_interface__, which would leak the numbers
+        # __array_interface__ and its like would leak the numbers.
+        if name.startswith("_") or not hasattr(self.real, name):
             raise AttributeError(name)
         return self.look_up(name)
 

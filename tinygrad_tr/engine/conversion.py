@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .operations import Array, broadcast_to
-from .tensor import Tensor
+from .tensor import Tensor, supported
 
 _UNCHANGEABLE = {int, float, bool, np.float64, np.float32, slice, type(None), type(...)}
 
@@ -15,10 +15,14 @@ def frozen(x: object) -> Array:
     """The numbers in `x`, copied if their owner could still write to them. Settings pass."""
     if isinstance(x, Tensor):
         return x.array
-    return cast(Array, x) if type(x) in _UNCHANGEABLE or isinstance(x, np.dtype) else _copy(x)
+    return x if type(x) in _UNCHANGEABLE or isinstance(x, np.dtype) else _copy(x)  # type: ignore[return-value]
 
 
 def _copy(x: object) -> Array:
+    if type(x) is np.ndarray and x.dtype.kind == "f" and x.shape:  # the usual case
+        return x.copy("K")
+    if isinstance(x, np.ndarray) and hasattr(x, "mask"):
+        raise TypeError("a masked array would lose its mask here: use np.where, or x.filled(0)")
     array = np.array(x)  # which refuses a Value that has a graph to cut
     if array.dtype == object and hasattr(x, "to_numpy"):  # a data frame of mixed columns
         array = array.astype(float)
@@ -28,19 +32,21 @@ def _copy(x: object) -> Array:
 
 
 def floats(x: object, dtype: DTypeLike | None = None) -> Array:
-    """The numbers for a new leaf: as `dtype`, or else in their own float type or as float64."""
-    if type(x) in (int, float) and dtype is None:
-        return cast(Array, np.float64(cast(float, x)))
+    """The numbers for a new leaf: as `dtype`, or else as float64, though float32 stays."""
+    if type(x) in (int, float):
+        return cast(
+            Array, np.float64(cast(float, x)) if dtype is None else supported(dtype).type(x)
+        )
     array = frozen(x) if isinstance(x, Tensor) and not x.requires_grad else _copy(x)
-    dtype = np.dtype(dtype or (array.dtype if array.dtype.kind == "f" else float))
-    if dtype.kind != "f":
-        raise TypeError(f"a Value holds floats, not {dtype}: use float64 or float32")
+    if array.dtype is dtype and array.dtype.char in "fd":
+        return array
+    dtype = supported(dtype or ("f" if array.dtype.char in "ef" else "d"))
     return array if array.dtype == dtype else array.astype(dtype)
 
 
 def shaped_like(like: Tensor, x: object, what: str) -> Array:
     """`x` in the shape and dtype of `like`. One number fills all of it."""
-    array = floats(x.array if isinstance(x, Tensor) else x, like.dtype)
-    if array.shape not in ((), like.shape):
-        raise ValueError(f"the {what} must have shape {like.shape}, not {array.shape}")
-    return array if array.shape == like.shape else broadcast_to(array, *like.shape)
+    array, shape = floats(x.array if isinstance(x, Tensor) else x, like.dtype), like.shape
+    if array.shape not in ((), shape):
+        raise ValueError(f"the {what} must have shape {shape}, not {array.shape}")
+    return array if array.shape == shape else broadcast_to(array, *shape)

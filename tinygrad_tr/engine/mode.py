@@ -29,12 +29,14 @@ class Observer:
 class Mode(NamedTuple):
     grad: bool = True  # results remember where they came from
     nested: bool = False  # inside grad() or its kin, whose results must stay differentiable
+    in_place: bool = False  # `p -= x` changes a leaf, as users expect inside no_grad()
     observer: Observer | None = None
 
 
 class _Changes(TypedDict, total=False):
     grad: bool
     nested: bool
+    in_place: bool
     observer: Observer | None
 
 
@@ -53,11 +55,11 @@ def switch(**changes: Unpack[_Changes]) -> Iterator[None]:
 
 
 def no_grad() -> AbstractContextManager[None]:
-    """Compute without building a graph.
+    """Compute without building a graph. In here, `p -= ...` changes a leaf in place.
 
     >>> x = Value(3)
     >>> with no_grad():
     ...     (x * x).requires_grad
     False
     """
-    return switch(grad=False)
+    return switch(grad=False, in_place=True)

@@ -19,6 +19,8 @@ Rule: TypeAlias = Callable[..., Array]
 
 OPERATIONS: dict[str, "Operation"] = {}
 NUMPY: dict[object, Callable[..., object]] = {}  # NumPy's function, or a method's name -> ours
+_FLOAT: type = np.float64
+_LONG = 4096  # terms
 
 
 class Operand:
@@ -37,9 +39,15 @@ class Operation:
     """One differentiable step. Arguments beyond the rules are settings, such as axes."""
 
     def __init__(
-        self, name: str, forward: Callable[..., Array], *rules: Rule | None, masked: bool = False
+        self,
+        name: str,
+        forward: Callable[..., Array],
+        *rules: Rule | None,
+        masked: bool = False,
+        place: str = "",
     ) -> None:
         self.name, self.forward, self.rules = name, forward, rules
+        self.place = place  # the file and line that made a user's own
         self.masked = masked  # a rule could turn a zero gradient into NaN, as in 0 * inf
 
     @property
@@ -64,6 +72,8 @@ class Operation:
         rule, like = self.rules[position], inputs[position]
         assert rule is not None
         share = rule(g, out, *inputs)
+        if type(share) is type(like) is _FLOAT and share == share:  # one number needs no more
+            return share
         if self.masked and has_nan(share) and share.shape == g.shape:
             # A branch that was not chosen contributes 0, even if its local derivative is NaN.
             share = where((g == 0) & (share != share), 0, share)
@@ -101,12 +111,16 @@ def _sigmoid(x: Array) -> Array:
 def _power_base(g: Array, out: Array, a: Array, b: Array | float) -> Array:
     # a**0 is constant, so its slope at 0 must not become 0 * 0**-1.
     if not hasattr(b, "shape"):
-        return cast(Array, g * b * (a if b == 2 else a ** (b - 1 if b else 0)))
-    return cast(Array, g * b * a ** (b - 1 + ((a == 0) & (b == 0))))
+        lowered = a if b == 2 else a ** (b - 1 if b else 0)
+    else:
+        lowered = a ** (b - 1 + ((a == 0) & (b == 0)))
+    share: Array = g * b * lowered
+    return share
 
 
 def _if_above(g: Array, a: Array, b: Array) -> Array:
-    return cast(Array, where(a > b, g, where(a == b, g / 2, 0)))
+    otherwise = where(a < b, 0, np.nan).astype(g.dtype)
+    return cast(Array, where(a > b, g, where(a == b, g / 2, otherwise)))
 
 
 def _read_only(x: Array) -> Array:
@@ -130,6 +144,8 @@ power = elementwise(
     "power", operator.pow, _power_base, lambda g, out, a, b: g * out * np.log(a + (a == 0))
 )
 sqrt = elementwise("sqrt", np.sqrt, lambda g, out, x: g / (2 * out))
+# The same, with slope 0 at 0: the tip of the cone that a norm makes there.
+root = elementwise("root", np.sqrt, lambda g, out, x: where(out == 0, 0, g / (2 * out)))
 exp = elementwise("exp", np.exp, lambda g, out, x: g * out)
 expm1 = elementwise("expm1", np.expm1, lambda g, out, x: g * np.exp(x))
 log = elementwise("log", np.log, lambda g, out, x: g / x)
@@ -149,15 +165,17 @@ logaddexp = elementwise(
     lambda g, out, a, b: g * sigmoid(b - a),
 )
 
-# These choose rather than multiply, so what was not chosen gets exactly zero.
-relu = define("relu", lambda x: np.maximum(x, 0), lambda g, out, x: where(out > 0, g, 0))
-maximum = define(
+# These choose rather than multiply, so what was not chosen gets exactly zero. NaN stays NaN.
+relu = elementwise(
+    "relu", lambda x: np.maximum(x, 0), lambda g, out, x: where(out > 0, g, detach(out))
+)
+maximum = elementwise(
     "maximum",
     np.maximum,
     lambda g, out, a, b: _if_above(g, a, b),
     lambda g, out, a, b: _if_above(g, b, a),
 )
-minimum = define(
+minimum = elementwise(
     "minimum",
     np.minimum,
     lambda g, out, a, b: _if_above(g, b, a),
@@ -175,7 +193,7 @@ identity = define("identity", lambda x: x, lambda g, out, x: g)
 astype = define("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g)
 
 # With no rules, a result needs no gradient.
-detach = define("detach", _read_only)
+detach: Operation = define("detach", _read_only)
 less = define("less", operator.lt)
 less_equal = define("less_equal", operator.le)
 greater = define("greater", operator.gt)
@@ -196,14 +214,29 @@ def _forbid(wrong: Array, error: Callable[[tuple[int, ...]], Exception]) -> Arra
 
 # Checks are operations too, so that compiled code can repeat them at every step.
 forbid = Operation("forbid", _forbid)  # raises error(position) at the first true element
+# Machine code takes these two to stay false, so they may guard a slower way for unusual numbers.
+rarely = Operation("any", np.any)
 any_nan = Operation("any_nan", lambda x: np.isnan(x).any())
+
+
+def all_finite(x: Array) -> bool:
+    """Whether no element is NaN or infinite."""
+    # The sum of squares is the quick test; only if it overflows is the slow one needed.
+    return math.isfinite(np.vdot(x, x) if isinstance(x, np.ndarray) else x) or bool(
+        np.isfinite(x).all()
+    )
 
 
 def has_nan(x: Array) -> bool:
     """Whether any element is NaN."""
     if isinstance(x, Operand):
         return bool(any_nan(x))
-    return math.isnan(np.vdot(x, x) if x.shape else x)
+    return math.isnan((flat := x.ravel()).dot(flat))
+
+
+def is_long(x: Array, terms: int) -> bool:
+    """Whether a sum needs float64: in float32, a large total swallows its small terms."""
+    return terms > _LONG and x.dtype == np.float32
 
 
 def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
@@ -219,8 +252,13 @@ def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Array:
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    small = type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2 and a.size + b.size < 4096
-    return a.dot(b) if small else a @ b  # dot starts in a third of the time
+    if type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2 and a.size + b.size < _LONG:
+        product: Array = a.dot(b)  # it starts in a third of the time
+    elif np.ndim(a) and np.ndim(b) and is_long(a, a.shape[-1]) and a.dtype == b.dtype:
+        product = (a.astype(float) @ b.astype(float)).astype(a.dtype)
+    else:
+        product = a @ b
+    return product
 
 
 matmul = define("matmul", _matmul, _matmul_left, _matmul_right)
@@ -244,29 +282,44 @@ def _spread(g: Array, out: Array, x: Array, keepdims: bool, *axes: int) -> Array
 
 
 def _share_among_ties(g: Array, out: Array, x: Array, keepdims: bool, *axes: int) -> Array:
-    tied: Array = x == _unreduce(out, x, axes)
-    return where(tied, _unreduce(g, x, axes) / total(tied.astype(g.dtype), True, *axes), 0)
+    g, out = _unreduce(g, x, axes), _unreduce(out, x, axes)
+    tied: Array = x == out
+    share = where(tied, g / total(tied.astype(g.dtype), True, *axes), 0)
+    return where((out != out) & (g != 0), np.nan, share) if has_nan(out) else share
+
+
+def _total(x: Array, keepdims: bool, *axes: int) -> Array:
+    long = x.size > _LONG and is_long(x, math.prod(x.shape[axis] for axis in axes))
+    result: Array = np.add.reduce(x, axes, float if long else None, None, keepdims)  # type: ignore[call-overload]
+    return result.astype(x.dtype) if long else result
+
+
+def _cumsum(x: Array, axis: int) -> Array:
+    return x.cumsum(axis, float).astype(x.dtype) if is_long(x, x.shape[axis]) else x.cumsum(axis)
 
 
 def _reduction(name: str, ufunc: np.ufunc, rule: Rule) -> Operation:
     return define(name, lambda x, keepdims, *axes: ufunc.reduce(x, axes, keepdims=keepdims), rule)
 
 
-total = _reduction("sum", np.add, _spread)
+total = define("sum", _total, _spread)
 largest = _reduction("max", np.maximum, _share_among_ties)
 smallest = _reduction("min", np.minimum, _share_among_ties)
 cumsum: Operation = define(
-    "cumsum", np.cumsum, lambda g, out, x, axis: np.flip(cumsum(np.flip(g, axis), axis), axis)
+    "cumsum", _cumsum, lambda g, out, x, axis: np.flip(cumsum(np.flip(g, axis), axis), axis)
 )
 
 
 def _scatter_add(values: Array, like: Array, *index: Index) -> Array:
-    result = np.zeros(like.shape, values.dtype)
-    if any(isinstance(part, np.ndarray) for part in index):
+    arrays = [part.size for part in index if isinstance(part, np.ndarray)]
+    result = np.zeros(
+        like.shape, float if is_long(values, max(arrays, default=0)) else values.dtype
+    )
+    if arrays:
         np.add.at(result, cast(Array, index), values)  # a position may be named more than once
     else:
         result[index] = values
-    return result
+    return result.astype(values.dtype, copy=False)
 
 
 def _along(x: Array, axis: int, part: slice) -> Array:

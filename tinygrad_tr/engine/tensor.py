@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NoReturn, Protocol, Self, TypeVar, cast
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import operations as ops
@@ -12,7 +13,8 @@ from .operations import NUMPY, Array, Operand, Operation
 T = TypeVar("T", bound="Tensor")
 
 # Their results have no slope, so they may read the bare numbers.
-_FLAT = {np.argmax, np.argmin, np.argsort, np.allclose, np.isclose, np.array_equal}
+_FLAT = {np.argsort, np.nonzero, np.count_nonzero, np.allclose, np.isclose, np.array_equal}
+_PYTORCH = {"dim": "axis", "keepdim": "keepdims", "unbiased": "ddof", "correction": "ddof"}
 
 
 def _unary(op: Operation) -> Callable[[T], T]:
@@ -43,10 +45,28 @@ class _Method(Protocol):
 
 def _composed(name: str) -> _Method:
     """A method that `functions/` composes from the table, and enters under this name."""
-    return cast(_Method, lambda *args, **kwargs: NUMPY[name](*args, **kwargs))
+
+    def method(*args: object, **kwargs: object) -> object:
+        for theirs in kwargs.keys() & _PYTORCH if kwargs else ():
+            raise TypeError(f"{theirs}= is PyTorch's spelling; here, write {_PYTORCH[theirs]}=")
+        return NUMPY[name](*args, **kwargs)
+
+    return cast(_Method, method)
 
 
-class Tensor(Operand):
+def _flat(name: str) -> Callable[..., Array]:
+    """The same, for a method that has no slope, and so gives NumPy's booleans or integers."""
+    return cast(Callable[..., Array], _composed(name))
+
+
+def supported(dtype: DTypeLike) -> np.dtype[np.generic]:
+    """`dtype`, if gradients can be trusted in it."""
+    if (dtype := np.dtype(dtype)).char not in "fd":
+        raise TypeError(f"a Value holds float64 or float32, not {dtype}: use one of those")
+    return dtype
+
+
+class Tensor(Operand, NDArrayOperatorsMixin):
     """The array-like half of `Value`. Everything here ends in a call of `apply`."""
 
     __slots__ = ("_array",)
@@ -63,15 +83,14 @@ class Tensor(Operand):
 
     __add__, __radd__ = _binary(ops.add), _reflected(ops.add)
     __sub__, __rsub__ = _binary(ops.subtract), _reflected(ops.subtract)
-    __mul__, __rmul__ = _binary(ops.multiply), _reflected(ops.multiply)
     __truediv__, __rtruediv__ = _binary(ops.divide), _reflected(ops.divide)
-    __pow__, __rpow__ = _binary(ops.power), _reflected(ops.power)
+    __rmul__, __rpow__ = _reflected(ops.multiply), _reflected(ops.power)
     __matmul__, __rmatmul__ = _binary(ops.matmul), _reflected(ops.matmul)
     __neg__, __pos__ = _unary(ops.negative), _unary(ops.identity)
     __abs__ = abs = _unary(ops.absolute)
     __lt__, __le__ = _test(ops.less), _test(ops.less_equal)
     __gt__, __ge__ = _test(ops.greater), _test(ops.greater_equal)
-    __eq__, __ne__ = _test(ops.equal), _test(ops.not_equal)  # type: ignore[assignment]
+    __eq__, __ne__ = _test(ops.equal), _test(ops.not_equal)
     __and__ = __rand__ = _test(ops.bitwise_and)
     __or__ = __ror__ = _test(ops.bitwise_or)
     __xor__ = __rxor__ = _test(ops.bitwise_xor)
@@ -80,7 +99,7 @@ class Tensor(Operand):
     __pandas_priority__ = 5000  # so that `frame @ value` comes to us
 
     exp, expm1, sqrt = _unary(ops.exp), _unary(ops.expm1), _unary(ops.sqrt)
-    log, log2, log1p = _unary(ops.log), _unary(ops.log2), _unary(ops.log1p)
+    log, log2, log1p = _composed("log"), _composed("log2"), _composed("log1p")
     sin, cos, tan = _unary(ops.sin), _unary(ops.cos), _unary(ops.tan)
     tanh, sigmoid, relu = _unary(ops.tanh), _unary(ops.sigmoid), _unary(ops.relu)
     arctan, sign, detach = _unary(ops.arctan), _unary(ops.sign), _unary(ops.detach)
@@ -92,6 +111,17 @@ class Tensor(Operand):
     reshape, squeeze = _composed("reshape"), _composed("squeeze")
     transpose, swapaxes = _composed("transpose"), _composed("swapaxes")
     ravel = flatten = _composed("ravel")
+    any, all = _flat("any"), _flat("all")
+    argmax, argmin = _flat("argmax"), _flat("argmin")
+
+    def __mul__(self, other: ArrayLike) -> Self:
+        result = self.apply(ops.multiply, self, other)
+        return cast(Self, NUMPY["mend_square"](result, self)) if other is self else result
+
+    def __pow__(self, exponent: ArrayLike) -> Self:
+        result = self.apply(ops.power, self, exponent)
+        squared = type(exponent) in (int, float) and exponent == 2
+        return cast(Self, NUMPY["mend_square"](result, self)) if squared else result
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -127,26 +157,20 @@ class Tensor(Operand):
         """The only element, as a Python number outside the graph."""
         return float(self._bare().item())
 
-    def argmax(self, axis: int | None = None) -> Array:
-        """The position of the largest element, as NumPy's integers."""
-        return cast(Array, np.argmax(self._bare(), axis))
-
-    def argmin(self, axis: int | None = None) -> Array:
-        """The position of the smallest element, as NumPy's integers."""
-        return cast(Array, np.argmin(self._bare(), axis))
-
     def astype(self, dtype: DTypeLike) -> Self:
         """The same numbers in another type. Only floats keep their gradient."""
         dtype = np.dtype(dtype)
-        return ops.astype(self if dtype.kind == "f" else self.detach(), dtype)
+        if dtype.kind == "f" and self.requires_grad:
+            return ops.astype(self, supported(dtype))
+        return ops.astype(self.detach(), dtype)
 
     def __getitem__(self, index: object) -> Self:
         return ops.index(self, *map(_index_part, index if isinstance(index, tuple) else (index,)))
 
     def __setitem__(self, index: object, value: ArrayLike) -> None:
         raise TypeError(
-            "a Value cannot be changed in place: build a new one with np.where(mask, new, old) "
-            "or np.concatenate, or set a leaf's numbers with v.data[index] = ..."
+            "a Value cannot be changed in place: collect the pieces in a list for np.stack, choose "
+            "with np.where(mask, new, old), or set a leaf's numbers with v.data[index] = ..."
         )
 
     def __len__(self) -> int:
@@ -162,7 +186,8 @@ class Tensor(Operand):
 
     def __float__(self) -> float:
         if self.requires_grad:
-            _refuse("float() and the math module", "use np.exp(v) and the like, or .item()")
+            remedy = "collect Values in a list for np.stack, use np.exp(v) and the like, or .item()"
+            _refuse("out[i] = v, float(v) and the math module", remedy)
         return self.item()
 
     def __format__(self, spec: str) -> str:
@@ -174,8 +199,11 @@ class Tensor(Operand):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if self.requires_grad:
-            remedy = "join Values with np.stack, call .to_numpy() on a data frame beside one"
-            _refuse("turning a Value into an array", f"{remedy}, or take .data")
+            remedy = (
+                "join Values with np.stack; beside a Value, call .to_numpy() on a data frame and "
+                ".filled(0) on a masked array"
+            )
+            _refuse("turning a Value into an array", f"{remedy}; or take .data")
         return np.array(self._bare(), dtype)
 
     def __array_ufunc__(
@@ -185,7 +213,7 @@ class Tensor(Operand):
             raise TypeError("an array cannot take in a Value: write a = a + v instead of a += v")
         if method == "__call__" and not kwargs and ufunc in NUMPY:
             return NUMPY[ufunc](*args)
-        name = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
+        name = _full_name(ufunc) + ("" if method == "__call__" else f".{method}")
         name += f" with {', '.join(kwargs)}=" if kwargs else ""
         return getattr(ufunc, method)(*_bare(args, name), **_bare(kwargs, name))
 
@@ -198,7 +226,7 @@ class Tensor(Operand):
     ) -> object:
         if function in NUMPY:
             return NUMPY[function](*args, **kwargs)
-        name = None if function in _FLAT else function.__name__
+        name = None if function in _FLAT else _full_name(function)
         return function(*_bare(args, name), **_bare(kwargs, name))
 
 
@@ -206,23 +234,36 @@ def _refuse(what: str, remedy: str) -> NoReturn:
     raise TypeError(f"{what} would cut the graph: {remedy} for the bare numbers")
 
 
+def _full_name(function: Callable[..., object]) -> str:
+    module = getattr(function, "__module__", "numpy" if hasattr(np, function.__name__) else "")
+    return f"{module.replace('numpy', 'np')}.{function.__name__}".lstrip(".")
+
+
 _Arguments = TypeVar("_Arguments")
 
 
-def _bare(x: _Arguments, function: str | None) -> _Arguments:
-    """The numbers in `x` for a function that we lack, provided that no graph is lost."""
-    if isinstance(x, Tensor):
-        if x.requires_grad and function is not None:
+def map_within(x: _Arguments, f: Callable[[object], object]) -> _Arguments:
+    """`x` with `f` applied to each thing in its lists, tuples and dicts."""
+    if isinstance(x, dict):
+        return cast(_Arguments, {key: map_within(item, f) for key, item in x.items()})
+    if type(x) in (list, tuple):
+        items = [map_within(item, f) for item in cast(Iterable[object], x)]
+        return cast(_Arguments, items if type(x) is list else tuple(items))
+    return cast(_Arguments, f(x))
+
+
+def _bare(arguments: _Arguments, function: str | None) -> _Arguments:
+    """The numbers for a function that we lack, provided that no graph is lost."""
+
+    def bare(x: object) -> object:
+        if isinstance(x, Tensor) and x.requires_grad and function is not None:
             raise TypeError(
-                f"np.{function} has no derivative rule here: write it with supported operations, "
+                f"{function} has no derivative rule here: write it with supported operations, "
                 "give it a rule with tg.primitive, or pass .data if no gradient should flow"
             )
-        return cast(_Arguments, x._bare())
-    if isinstance(x, dict):
-        return cast(_Arguments, {key: _bare(item, function) for key, item in x.items()})
-    if isinstance(x, list | tuple):
-        return cast(_Arguments, type(x)(_bare(item, function) for item in x))
-    return x
+        return x._bare() if isinstance(x, Tensor) else x
+
+    return map_within(arguments, bare)
 
 
 def _index_part(part: object) -> object:

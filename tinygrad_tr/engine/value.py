@@ -5,21 +5,20 @@ operator, such as `a * b`, is one call of `apply`: `tensor.py` spells them out.
 """
 
 import itertools
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .conversion import floats, frozen, shaped_like
+from .habits import Habits
 from .mode import MODE
 from .operations import Array, Operation, detach
-from .tensor import Tensor
 from .walk import walk
 
 _counter = itertools.count()
 
 
-class Value(Tensor):
+class Value(Habits):
     """A node of the computation graph, for scalars and tensors alike.
 
     >>> x = Value(3, label="x")
@@ -29,7 +28,7 @@ class Value(Tensor):
     (9.0, 7.0)
     """
 
-    __slots__ = "_grad _lent has_grad inputs label number op requires_grad seen".split()  # noqa: SIM905
+    __slots__ = ("_grad", "_lent", "has_grad", "label", "number", "requires_grad")
 
     def __init__(
         self,
@@ -54,7 +53,7 @@ class Value(Tensor):
         inputs: list[Value | None] = []
         seen, needs_grad, mode = [], False, MODE.get()
         for x in arguments:
-            if isinstance(x, Value):
+            if isinstance(x, Value) or isinstance(x := getattr(x, "as_value", x), Value):
                 inputs.append(x)
                 seen.append(x.array)
                 needs_grad |= x.requires_grad
@@ -67,6 +66,7 @@ class Value(Tensor):
             result.inputs, result.seen = tuple(inputs), tuple(seen)
         else:  # nothing to go back to: it is a constant
             result.op, result.requires_grad = None, False
+            result._take_note(op, inputs, seen)
         return result
 
     def backward(self, gradient: ArrayLike | None = None) -> None:
@@ -97,12 +97,14 @@ class Value(Tensor):
         """The slope that `backward` found, in the shape of `data`. It starts at zero."""
         if self._grad is None:
             self._grad = shaped_like(self, 0, "gradient")
+        self._grad_unused = self.has_grad
         return self._grad
 
     @grad.setter
     def grad(self, gradient: ArrayLike | None) -> None:
         self.has_grad = not (gradient is None or (type(gradient) in (int, float) and gradient == 0))
         self._grad = None if gradient is None else shaped_like(self, gradient, "gradient")
+        self._grad_unused = False
 
     # A graph must keep the numbers that it saw, but the user may write to a leaf's. So an array
     # is either shared with graphs (`array`) or lent to the user (`data`), and never both.
@@ -118,7 +120,7 @@ class Value(Tensor):
         """Take these numbers as they are. Nobody may write to them afterwards."""
         if observer := MODE.get().observer:
             observer.write(self)
-        self._array, self._lent = array, False
+        self._array, self._lent, self._grad_unused = array, False, False
 
     @property
     def data(self) -> Array:
@@ -137,11 +139,13 @@ class Value(Tensor):
             raise ValueError("only a leaf's data can be set; make one with Value(v.data)")
         if data is not self._array:  # as it is after `v.data -= ...`
             self.assign(shaped_like(self, data, "data"))
+        self._grad_unused = False
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Array, str, bool]]:
+    def __reduce__(self) -> tuple[object, ...]:
         if self.op is not None:
             raise TypeError("copying a computed Value would cut its graph: pass .data or .detach()")
-        return type(self), (self.array, self.label, self.requires_grad)
+        marks = {"note": "parameter"} if getattr(self, "note", None) == "parameter" else {}
+        return Value, (self.array, self.label, self.requires_grad), (None, marks)
 
     def __repr__(self) -> str:
         details = [np.array2string(np.asarray(self.array), separator=", ", prefix="Value(")]
@@ -152,4 +156,5 @@ class Value(Tensor):
 
 def as_value(x: ArrayLike) -> Value:
     """`x` itself if it is a Value, otherwise a Value that needs no gradient."""
+    x = getattr(x, "as_value", x)
     return x if isinstance(x, Value) else Value(x, requires_grad=False)

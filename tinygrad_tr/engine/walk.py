@@ -25,14 +25,14 @@ class Node(Protocol):
 N = TypeVar("N", bound=Node)
 
 
-def ancestors(*roots: N, since: int = 0) -> list[N]:
-    """The roots and all that they were computed from, oldest first, from the number `since` on."""
-    found, waiting = set(roots), list(roots)
-    while waiting:
-        for parent in waiting.pop().inputs:
-            if parent is not None and parent not in found and parent.number >= since:
-                found.add(parent)
-                waiting.append(parent)
+def ancestors(root: N, since: int = 0) -> list[N]:
+    """The root and all that it was computed from, oldest first, from the number `since` on."""
+    found, known = [root], {root}
+    for node in found:  # which grows as we go
+        for parent in node.inputs:
+            if parent is not None and parent not in known and parent.number >= since:
+                found.append(parent)
+                known.add(parent)
     return sorted(found, key=attrgetter("number"))
 
 
@@ -46,7 +46,10 @@ def chain_rule(node: Node, position: int, g: Array) -> Array:
 def walk(
     root: N, seed: Array, step: Callable[[N, int, Array], Array] = chain_rule, since: int = 0
 ) -> dict[N, Array]:
-    """The gradient of each node that `root` depends on, given that its own is `seed`."""
+    """The gradient of each node that `root` depends on, given that its own is `seed`.
+
+    Nodes that are numbered below `since` count as constants.
+    """
     gradients = {root: seed}
     # A node is newer than its inputs. So newest first, each has all its shares before its turn.
     for node in reversed(ancestors(root, since=since)):
@@ -54,7 +57,7 @@ def walk(
             continue
         for position, rule in enumerate(node.op.rules):
             parent = node.inputs[position]
-            if rule and parent is not None and parent.requires_grad:
+            if rule and parent is not None and parent.requires_grad and parent.number >= since:
                 share = step(node, position, gradients[node])
                 # Where paths meet, their shares add up.
                 gradients[parent] = gradients[parent] + share if parent in gradients else share

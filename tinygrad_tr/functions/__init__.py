@@ -1,5 +1,5 @@
 """The rest of NumPy, composed from the table of operations. None needs a derivative rule."""
 
-from . import elementwise, products, reductions, shapes
+from . import elementwise, exact, products, reductions, shapes
 
-__all__ = ["elementwise", "products", "reductions", "shapes"]
+__all__ = ["elementwise", "exact", "products", "reductions", "shapes"]

@@ -10,6 +10,12 @@ from ..engine.operations import NUMPY
 from .shapes import implements
 
 
+@implements(np.where)
+def where(condition: Tensor, *branches: object) -> object:
+    """One branch or the other; or, with none, the positions at which the condition holds."""
+    return ops.where(condition, *branches) if branches else np.nonzero(condition)
+
+
 @implements()
 def softplus(x: Tensor) -> Tensor:
     """log(1 + exp(x)), without overflow."""
@@ -26,7 +32,7 @@ def clip(
     return x
 
 
-NUMPY[np.where], NUMPY[np.positive] = ops.where, ops.identity
+NUMPY[np.positive] = ops.identity
 NUMPY[np.square] = lambda x: x**2
 NUMPY[np.isnan] = lambda x: x != x
 NUMPY[np.isinf] = lambda x: abs(x) == math.inf

@@ -6,8 +6,9 @@ from typing import cast
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..engine import Tensor, Value
+from ..engine import Array, Tensor, Value
 from ..engine import operations as ops
+from ..engine.operations import NUMPY
 from .shapes import Axis, axes_of, implements, like
 
 
@@ -18,7 +19,7 @@ def _count(x: Tensor, axis: Axis) -> int:
 @implements(np.sum)
 def sum(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     """Add up over the axes."""
-    return ops.total(x, keepdims, *axes_of(x, axis))
+    return x.apply(ops.total, x, keepdims, *axes_of(x, axis))
 
 
 @implements(np.max, np.amax)
@@ -46,15 +47,28 @@ def var(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) 
     return squares / int(np.maximum(_count(x, axis) - ddof, 0))
 
 
-def _root(x: Tensor) -> Tensor:
-    """A square root with slope 0 at 0: the centre of the cone that a norm makes there."""
-    return ops.where(x == 0, 0, x).sqrt()
+def _length(x: Tensor, axis: Axis, keepdims: bool, divisor: int = 1) -> Tensor:
+    """The root of the summed squares over `divisor`. At 0, the tip of its cone, the slope is 0."""
+
+    def squares(x: Tensor) -> Tensor:
+        total = sum(x**2, axis, keepdims=keepdims)
+        return total if divisor == 1 else total / divisor
+
+    with np.errstate(over="ignore"):
+        plain, limits = squares(x), np.finfo(np.result_type(x.dtype, 1.0))
+    if not x.size or not ops.rarely((plain < limits.tiny / limits.eps) | (plain == math.inf)):
+        return ops.root(plain)
+    # The squares have left the range of floats, so measure x in units of its largest element.
+    unit = abs(x.array).max(tuple(axes_of(x, axis)), keepdims=True)
+    unit = ops.where((unit > 0) & (unit < math.inf), unit, 1)
+    return ops.multiply(ops.root(squares(x / unit)), unit.reshape(plain.shape))
 
 
 @implements(np.std)
 def std(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The standard deviation. Its gradient is 0 where all elements are equal."""
-    return _root(var(x, axis, ddof=ddof, keepdims=keepdims))
+    deviations = x - mean(x, axis, keepdims=True)
+    return _length(deviations, axis, keepdims, int(np.maximum(_count(x, axis) - ddof, 0)))
 
 
 @implements(np.linalg.norm)
@@ -62,7 +76,19 @@ def norm(x: Tensor, ord: object = None, axis: Axis = None, keepdims: bool = Fals
     """The 2-norm: the root of the summed squares. Its gradient is 0 at the origin."""
     if ord not in (None, 2 if len(axes_of(x, axis)) == 1 else "fro"):
         raise ValueError("only the 2-norm of vectors is built in; write others with abs and sum")
-    return _root(sum(x**2, axis, keepdims=keepdims))
+    return _length(x, axis, keepdims)
+
+
+@implements(np.any)
+def any(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Array:
+    """Whether some element is not 0."""
+    return ops.greater(ops.total(x != 0, keepdims, *axes_of(x, axis)), 0)
+
+
+@implements(np.all)
+def all(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Array:
+    """Whether no element is 0."""
+    return ops.equal(ops.total(x == 0, keepdims, *axes_of(x, axis)), 0)
 
 
 @implements(np.prod)
@@ -92,7 +118,15 @@ def _named(label: str, x: Tensor) -> Tensor:
 
 def _peak(x: Tensor, axis: Axis) -> Tensor:
     """A shift that keeps exp from overflowing. It cancels, so it needs no gradient."""
-    return _named("max", max(x.detach(), axis, keepdims=True))
+    return _named("max", (max if x.size else sum)(x.detach(), axis, keepdims=True))
+
+
+def _below_peak(x: Tensor, axis: Axis) -> Tensor:
+    if not ops.rarely(infinite := (peak := _peak(x, axis)) == math.inf):
+        return x - peak
+    return ops.where(
+        x == math.inf, 0, ops.where(infinite, -math.inf, x) - ops.where(infinite, 0, peak)
+    )
 
 
 @implements()
@@ -100,19 +134,24 @@ def logsumexp(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor
     """log(sum(exp(x))), without overflow."""
     peak = _peak(x, axis)
     shift = ops.where(abs(peak) < math.inf, peak, 0)
-    result = sum((x - shift).exp(), axis, keepdims=True).log() + shift
+    with np.errstate(divide="ignore"):  # a sum of nothing has the logarithm -inf
+        result = sum((x - shift).exp(), axis, keepdims=True).log() + shift
     return result if keepdims else result.squeeze(tuple(axes_of(x, axis)))
 
 
 @implements()
 def log_softmax(x: Tensor, axis: Axis = -1) -> Tensor:
     """The logarithm of `softmax`, finite even where that rounds to 0."""
-    x = x - _peak(x, axis)
+    x = _below_peak(x, axis)
     return _named("log_softmax", x - sum(x.exp(), axis, keepdims=True).log())
 
 
 @implements()
 def softmax(x: Tensor, axis: Axis = -1) -> Tensor:
     """exp(x), scaled to add up to 1 along the axis."""
-    powers = (x - _peak(x, axis)).exp()
+    powers = _below_peak(x, axis).exp()
     return _named("softmax", powers / sum(powers, axis, keepdims=True))
+
+
+NUMPY["argmax"] = NUMPY[np.argmax] = lambda x, *args, **kw: np.asarray(x.array).argmax(*args, **kw)
+NUMPY["argmin"] = NUMPY[np.argmin] = lambda x, *args, **kw: np.asarray(x.array).argmin(*args, **kw)

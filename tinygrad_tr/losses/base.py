@@ -62,14 +62,14 @@ class Loss(Module):
         self, prediction: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
     ) -> Value:
         output = as_value(prediction)
-        y = _checked(target, "the target", output.dtype)
+        y = _checked(target, "the target", dtype := output.dtype)
         if not output.shape and y.shape:  # one constant predicts every row
             output = ops.broadcast_to(output, *y.shape)
         y, weights = self.weigh(y, weight, output.shape)
         if weights is not None:
             weights = weights / weights.mean() if self.reduction == "mean" else weights
-            weights = weights.astype(output.dtype)
-        shown = y if isinstance(y, Value) else Value(y, "y", False, output.dtype)
+            weights = weights.astype(dtype)
+        shown = y if isinstance(y, Value) else Value(y, "y", False, dtype)
         return self.cost(output, shown, weights)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import forbid_rows, match, numbers
 from ..engine import Array, Value
 from ..engine import operations as ops
+from ..functions.exact import exact_log, probability
 from .base import Loss, Weighted
 
 
@@ -49,6 +50,14 @@ def _check_probabilities(p: Array | Value, name: str, remedy: str) -> None:
     forbid_rows((p < 0) | (p > 1), name, f"is not a probability between 0 and 1: {remedy}")
 
 
+def _check_logits(prediction: Value, loss: Loss, instead: str) -> None:
+    if origin := probability(prediction):
+        raise ValueError(
+            f"{type(loss).__name__} takes logits, but got the result of {origin.kind}, and would "
+            f"squash it again: leave the {origin.kind} out of the model, or {instead}"
+        )
+
+
 def _unless_absent(t: Value, p: Value, harmful: float, harmless: float) -> Value:
     """`p`, changed where t is 0 so that 0 * log(0) comes out as 0."""
     return ops.where((t == 0) & (p == harmful), harmless, p)
@@ -78,9 +87,13 @@ class BinaryCrossEntropy(_Binary):
         remedy = "for logits, use BinaryCrossEntropyWithLogits"
         _check_probabilities(prediction, "the prediction", remedy)
         other = 1 - target
-        yes = target * _unless_absent(target, prediction, 0, 1).log()
-        no = other * (-_unless_absent(other, prediction, 1, 0)).log1p()
-        return 0 - (yes + no)
+        yes = exact_log(
+            prediction, lambda p: _unless_absent(target, p, 0, 1).log(), False, target != 0
+        )
+        no = exact_log(
+            prediction, lambda p: (-_unless_absent(other, p, 1, 0)).log1p(), True, other != 0
+        )
+        return 0 - (target * yes + other * no)
 
 
 class BinaryCrossEntropyWithLogits(_Binary):
@@ -91,6 +104,7 @@ class BinaryCrossEntropyWithLogits(_Binary):
     """
 
     def nats(self, prediction: Value, target: Value) -> Value:
+        _check_logits(prediction, self, "use BinaryCrossEntropy")
         # The same function of (-z, 1 - t); taking the negative logit avoids cancellation.
         mirror = prediction > 0
         z, t = ops.where(mirror, -prediction, prediction), ops.where(mirror, 1 - target, target)
@@ -133,6 +147,7 @@ class CrossEntropy(_Entropy):
         return target, ((target == np.arange(classes)) * self._weights(classes)).sum(-1)
 
     def nats(self, prediction: Value, target: Value) -> Value:
+        _check_logits(prediction, self, "pass its .log()")
         log_p = prediction.log_softmax()
         if target.shape == prediction.shape:
             return 0 - (target * _unless_absent(target, log_p, -math.inf, 0)).sum(-1)

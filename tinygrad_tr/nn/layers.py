@@ -1,8 +1,9 @@
 """The layers, and the networks that stack them."""
 
+import itertools
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -10,6 +11,15 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..arrays import fraction, whole
 from ..engine import Array, Stream, Value, as_value
 from .module import Module
+
+Seed: TypeAlias = "int | np.random.Generator | None"
+
+_unseeded = itertools.count()
+
+
+def _generator(seed: Seed) -> "np.random.Generator":
+    """With no seed, the next of a fixed series: the same on every run, and new for every layer."""
+    return np.random.default_rng([next(_unseeded), 0, 1] if seed is None else seed)
 
 
 def inputs_for(weight: Value, x: ArrayLike) -> Value:
@@ -36,12 +46,12 @@ class Linear(Module):
         inputs: int,
         outputs: int,
         bias: bool = True,
-        seed: "int | np.random.Generator | None" = None,
+        seed: Seed = None,
         dtype: DTypeLike = "float64",
     ) -> None:
         shape = whole("inputs", inputs), whole("outputs", outputs)
         limit = math.sqrt(6 / sum(shape))
-        self.weight = Value(np.random.default_rng(seed).uniform(-limit, limit, shape), dtype=dtype)
+        self.weight = Value(_generator(seed).uniform(-limit, limit, shape), dtype=dtype)
         self.bias = Value(np.zeros(outputs), dtype=dtype) if bias else None
 
     def forward(self, x: ArrayLike) -> Value:
@@ -94,9 +104,10 @@ class Dropout(Module):
     [0.0, 2.0]
     """
 
-    def __init__(self, p: float = 0.5, seed: int | None = None) -> None:
+    def __init__(self, p: float = 0.5, seed: Seed = None) -> None:
         self.p = fraction("p", p)
-        seed = int(np.random.default_rng().integers(2**53)) if seed is None else seed
+        if seed is None or isinstance(seed, np.random.Generator):
+            seed = int(_generator(seed).integers(2**53))
         self.draws = _Uniform(whole("seed", seed, least=0))
 
     def forward(self, x: ArrayLike) -> Value:
@@ -143,7 +154,7 @@ class MLP(Sequential):
         self,
         sizes: Sequence[int],
         activation: str = "relu",
-        seed: int | None = 0,
+        seed: Seed = None,
         dtype: DTypeLike = "float64",
         dropout: float = 0,
     ) -> None:
@@ -151,12 +162,12 @@ class MLP(Sequential):
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, not {activation!r}")
         if len(sizes) < 2:
             raise ValueError(f"sizes needs an input and an output size, as in [3, 1]; got {sizes}")
-        random = np.random.default_rng(seed)
-        linear = [Linear(m, n, seed=random, dtype=dtype) for m, n in pairwise(sizes)]
+        random = _generator(seed)
+        linear = [Linear(m, n, seed=random, dtype=dtype) for m, n in itertools.pairwise(sizes)]
         layers: list[Module] = [linear[0]]
         for layer in linear[1:]:
             layers.append(ACTIVATIONS[activation]())
             if fraction("dropout", dropout):
-                layers.append(Dropout(dropout, seed=int(random.integers(2**53))))
+                layers.append(Dropout(dropout, seed=random))
             layers.append(layer)
         super().__init__(*layers)

@@ -1,9 +1,10 @@
 """`Module`: a function with parameters, which it finds among its own attributes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
-from ..engine import Stream, Value
+from ..engine import Stream, Value, switch
+from ..engine.mode import MODE
 from ..locales import say
 from ..text import table
 
@@ -42,6 +43,22 @@ def state_of(item: object) -> State:
     return State(leaves, {name: x for name, x in found.items() if isinstance(x, Stream)})
 
 
+def is_parameter(leaf: Value) -> bool:
+    """Whether a leaf is trained or frozen, rather than a buffer."""
+    return leaf.requires_grad or getattr(leaf, "note", None) == "parameter"
+
+
+class Parameters(list[Value]):
+    """The trainable leaves. An optimizer also takes the `frozen` ones, to train once thawed."""
+
+    def __init__(self, leaves: Iterable[Value] = (), frozen: Iterable[Value] = ()) -> None:
+        super().__init__(leaves)
+        self.frozen = list(frozen)
+
+    def __add__(self, other: list[Value]) -> "Parameters":  # type: ignore[override]
+        return Parameters([*self, *other], self.frozen + getattr(other, "frozen", []))
+
+
 class Module:
     """Subclass it, keep Values and Modules in attributes, lists or dicts, and write `forward`.
 
@@ -61,7 +78,10 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} must define forward()")
 
     def __call__(self, *args: object, **kwargs: object) -> Value:
-        return self.forward(*args, **kwargs)
+        if not MODE.get().in_place:
+            return self.forward(*args, **kwargs)
+        with switch(in_place=False):  # `h = self.bias; h += ...` must mean the same in no_grad()
+            return self.forward(*args, **kwargs)
 
     def __setattr__(self, name: str, item: object) -> None:
         super().__setattr__(name, item)
@@ -69,6 +89,8 @@ class Module:
             if isinstance(member, Value) and member.op is None:
                 given = member.label and not isinstance(member.label, _Path)
                 member.label = member.label if given else _Path(path)
+                if member.requires_grad:
+                    member.note = "parameter"
 
     def named_modules(self) -> list[tuple[str, "Module"]]:
         """This module, under the name "", and all those inside it."""
@@ -84,7 +106,25 @@ class Module:
 
     def parameters(self) -> list[Value]:
         """Each trainable leaf, once."""
-        return [value for _, value in self.named_parameters()]
+        leaves = state_of(self).leaves.values()
+        frozen = [leaf for leaf in leaves if is_parameter(leaf) and not leaf.requires_grad]
+        return Parameters([leaf for leaf in leaves if leaf.requires_grad], frozen)
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether anything in it is trained. Set it to freeze or thaw its parameters.
+
+        >>> net = nn.MLP([3, 4, 1])
+        >>> net[0].requires_grad = False
+        >>> [name for name, _ in net.named_parameters()]
+        ['layers.2.weight', 'layers.2.bias']
+        """
+        return bool(self.parameters())
+
+    @requires_grad.setter
+    def requires_grad(self, trained: bool) -> None:
+        for leaf in filter(is_parameter, state_of(self).leaves.values()):
+            leaf.note, leaf.requires_grad = "parameter", bool(trained)
 
     def zero_grad(self) -> None:
         """Set every parameter's gradient to zero."""

@@ -6,13 +6,16 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..engine import Array, Stream, Value
+from ..engine import Array, Stream, Value, as_value
+from ..engine.conversion import frozen
 from ..locales import mistake
+from ..nn.module import is_parameter
 from .sampler import Sampler
 from .schedules import Rate, Rates
 
 Bounds: TypeAlias = Sequence[ArrayLike | None] | None
 
+_MOST_IDLE = 20
 _PAIRS: set[tuple[type, type]] = {(list, tuple), (list, list), (tuple, tuple)}
 
 
@@ -31,6 +34,7 @@ class Optimizer:
         self.sampler, self._rates = Sampler(batch_size, seed), Rates(lr)
         self.bounds = bounds
         self.counts: dict[Value, Stream] = {}  # for a rule that counts each parameter's updates
+        self._idle: int | None = 0  # steps that moved nothing; None once one has
         self._memory: dict[str, list[Value]] = {}
 
     @property
@@ -75,11 +79,10 @@ class Optimizer:
 
     def memory(self) -> dict[str, list[Value]]:
         """Under each of those names, a Value for each parameter."""
-        for name in self.remembers():
-            if name not in self._memory:
-                zeros = [np.zeros(p.shape, p.dtype) for p in self.params]
-                self._memory[name] = [Value(zero, requires_grad=False) for zero in zeros]
-        return {name: self._memory[name] for name in self.remembers()}
+        if tuple(self._memory) != (names := self.remembers()):
+            zeros = [np.zeros(p.shape, p.dtype) for p in self.params]
+            self._memory = {name: [as_value(zero) for zero in zeros] for name in names}
+        return self._memory
 
     def change(self, p: Value, rate: Array, *memory: Array) -> tuple[Array, ...]:
         """What to add to a parameter, given its `.grad`, followed by its new memory."""
@@ -91,13 +94,22 @@ class Optimizer:
         for p, *memory in zip(self.params, *self.memory().values()):
             if not (p.requires_grad and (p.has_grad or p.grad.any())):
                 continue
-            own_rate = rate if rate.dtype == p.dtype else rate.astype(p.dtype)
-            change, *remembered = self.change(p, own_rate, *[kept.array for kept in memory])
+            self._idle, dtype = None, p.dtype
+            own_rate = rate if rate.dtype == dtype else rate.astype(dtype)
+            change, *remembered = self.change(p, own_rate, *map(frozen, memory))
             moved = p.array + change
             if self._bounds is not None:
-                moved = np.clip(moved, *(side.astype(p.dtype) for side in self._bounds))
-            for leaf, new in zip([p, *memory], [moved, *remembered]):
-                leaf.assign(new if new.dtype == p.dtype else new.astype(p.dtype))
+                moved = np.clip(moved, *(side.astype(dtype) for side in self._bounds))
+            p.assign(moved if moved.dtype == dtype else moved.astype(dtype))
+            for kept, new in zip(memory, remembered):
+                kept.assign(new if new.dtype == dtype else new.astype(dtype))
+        if self._idle is not None and any(p.requires_grad for p in self.params):
+            self._idle += 1
+            if self._idle >= _MOST_IDLE:
+                raise ValueError(
+                    f"{_MOST_IDLE} steps have found no gradient, so nothing has moved: call "
+                    "zero_grad(), cost.backward() and step(), on the model that the optimizer holds"
+                )
 
     def zero_grad(self) -> None:
         """Set every parameter's gradient to zero."""
@@ -131,7 +143,7 @@ def _checked(bounds: Sequence[ArrayLike | None], params: list[Value]) -> tuple[A
 def _listed(params: Iterable[Value]) -> list[Value]:
     if hasattr(params, "parameters"):
         raise TypeError("give the optimizer model.parameters(), not the model")
-    listed = [params] if isinstance(params, Value) else list(params)
+    listed = [params] if isinstance(params, Value) else [*params, *getattr(params, "frozen", ())]
     if not listed:
         raise ValueError("the optimizer got no parameters")
     return listed
@@ -145,6 +157,6 @@ def _leaf(p: Value) -> Value:
             f"a parameter must be a leaf, but this one is the result of {p.op.name}: "
             "do the arithmetic first, as in Value(w.data * 0.5)"
         )
-    if not p.requires_grad:
+    if not is_parameter(p):
         raise ValueError("a parameter must need a gradient, but this one has requires_grad=False")
     return p

@@ -39,9 +39,9 @@ class MiniBatch(Optimizer):
 
     def change(self, p: Value, rate: Array, *memory: Array) -> tuple[Array, ...]:
         if not memory:
-            return (-rate * p.grad,)
+            return (p.grad * -rate,)
         velocity = self.momentum * memory[0] + p.grad
-        return -rate * velocity, velocity
+        return velocity * -rate, velocity
 
 
 class GD(MiniBatch):

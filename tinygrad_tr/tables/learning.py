@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -115,6 +116,7 @@ def train(
             members.append(_fit_member(data, everything[folds != fold], scored, settings, random))
             report(1)
     model = Predictor(data.questions, data.target, members)
+    model.learned_from = [Path(path).resolve()]
     result = Training(
         model, data.target.task, n, data.skipped, people, data.group, data.columns, data.ranges
     )

@@ -31,7 +31,7 @@ class Predictions:
     """
 
     def __init__(self, model: Predictor, table: Table) -> None:
-        self.model, self.table = model, table
+        self.model, self.table, self._input = model, table, table.sheet.path.resolve()
         found = {q.name: find(q.name, table.headers) for q in model.questions}
         if lacking := [f'"{name}"' for name, header in found.items() if header is None]:
             raise mistake("missing_questions", path=table.sheet.path, names=", ".join(lacking))
@@ -45,7 +45,10 @@ class Predictions:
         for start in range(0, n, _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
             x = np.hstack([encode(rows) for encode in encoders], dtype=float)
-            each = np.stack([member(x).array for member in model.members])
+            with np.errstate(all="ignore"):
+                each = np.stack([member(x).array for member in model.members])
+            for i in np.flatnonzero(~np.isfinite(each).all((0, 2)))[:1]:
+                raise mistake("no_prediction", row=table.sheet.rows[start + i])
             choice[rows] = each.mean(0).argmax(1)
             shown = each[:, np.arange(len(x)), 1 if target.task == "binary" else choice[rows]]
             mean[rows], self.spread[rows] = shown.mean(0), shown.std(0)
@@ -84,7 +87,7 @@ class Predictions:
     def save(self, path: Where) -> None:
         """Write the user's columns and the new ones, as .xlsx or in the input's own CSV dialect."""
         sheet = self.table.sheet
-        refuse_to_overwrite(path, sheet.path)
+        refuse_to_overwrite(path, self._input, *self.model.learned_from)
         suffix = check_suffix(path, SUFFIXES)
         header, added = [*sheet.columns, *self.titles()], self.added()
         added["unseen"] = [" | ".join(names) for names in self.unseen]

@@ -53,6 +53,7 @@ class Predictor(nn.Module):
 
     def __init__(self, questions: list[Question], target: Target, members: list[Member]) -> None:
         self.questions, self.target, self.members = questions, target, members
+        self.learned_from: list[Where] = []  # which predictions must not replace; never saved
 
     def save(self, path: Where) -> None:
         """Write one safetensors file."""
@@ -88,5 +89,6 @@ def load(path: Where) -> Predictor:
         if not members or not all(question.kind in KINDS for question in questions):
             raise ValueError("no networks, or a question of an unknown kind")
         model = Predictor(questions, target, members)
+        storage.refuse_unless_finite(path, tensors)
         storage.restore(path, tensors, facts, model)
         return model

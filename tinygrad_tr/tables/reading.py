@@ -17,6 +17,7 @@ from .words import require
 
 DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 
+_LARGEST = 1e100  # that a model takes: its square must be finite, with room to spare
 _MISSING = {"", "-", "–", "—", "?", "n/a", "na", "n.a.", "nan", "null", "#n/a", "#yok", "\\n"}
 _MISSING |= {spelling(word) for word in _MISSING for spelling in (str.upper, str.title)} | {"NaN"}
 _UNIT = re.compile(r"^(-?)(?:[₺$€£%]|TL) ?| ?(?:[₺$€£%]|TL|tl)$", re.MULTILINE)
@@ -132,6 +133,8 @@ class Table:
         either, (_, texts, codes) = np.fmax(point, comma), self.answers(name)
         for i in np.flatnonzero(self._words(name))[:1]:
             raise mistake(remedy, name=name, row=self.sheet.rows[i], text=texts[codes[i]])
+        for i in np.flatnonzero(abs(either) > _LARGEST)[:1] if remedy != "typo_read" else ():
+            raise mistake("huge_number", name=name, row=self.sheet.rows[i], text=texts[codes[i]])
         if not (unsettled := np.flatnonzero(abs(point - comma) > 0)).size:
             return either
         marks = readings.marks()

@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import whole
-from ..engine import Value, ancestors, switch
+from ..engine import Array, Value, ancestors, switch
 from ..nn import Module
 from ..nn.module import members, state_of
 from ..optim import Optimizer
-from .history import History
+from .history import Diverged, History
 from .loop import Loop
 from .objective import Function, Objective, checked_rows
+
+_ORDER = "the order is fit(model, loss, optimizer, x, y)"
 
 
 def fit(
@@ -53,10 +55,17 @@ def fit(
         raise TypeError("give fit either epochs= or steps=")
     if patience is not None and whole("patience", patience) and validation is None:
         raise TypeError("patience needs validation=(x, y), to tell when to stop")
-    if not (isinstance(model, Module) and isinstance(optimizer, Optimizer)):
+    if not isinstance(model, Module):
+        raise TypeError(f"the model must be an nn.Module, not {type(model).__name__}: {_ORDER}")
+    if not isinstance(optimizer, Optimizer):
+        kind = f"{type(optimizer).__module__}.{type(optimizer).__name__}"
+        got = repr(optimizer) if isinstance(optimizer, str | type) else kind
         raise TypeError(
-            "the order is fit(model, loss, optimizer, x, y), with an nn.Module and one from optim"
+            f"the optimizer must be one of tinygrad_tr's, such as optim.Adam(model.parameters(), "
+            f"lr=0.01), not {got}: {_ORDER}"
         )
+    if type(optimizer).batches is not Optimizer.batches:
+        raise TypeError("fit would not call your batches(): write the loop out, with step()")
     _check_parameters(model, optimizer.params)
     dtype, held_out = np.result_type(*(p.dtype for p in optimizer.params)), None
     if validation is not None:
@@ -77,13 +86,23 @@ def fit(
 
     gradients = [p.grad if p.has_grad else None for p in optimizer.params]
     try:
-        with np.errstate(all="ignore"), switch(grad=True):
+        with np.errstate(all="ignore"), switch(grad=True, in_place=False):
             model.train()
             return loop.run(steps, keep, compile, progress)
+    except Diverged as error:
+        error.unscaled = _unscaled(objective.rows.x, list(getattr(x, "columns", ())))
+        raise
     finally:
         model.eval()
         for p, gradient in zip(optimizer.params, gradients):
             p.grad = gradient
+
+
+def _unscaled(x: Array, names: list[object]) -> tuple[str, float] | None:
+    """The column whose size is the likely cause of a divergence, with that size."""
+    sizes = abs(x).reshape(-1, x.shape[-1] if x.ndim > 1 else 1).max(0)
+    i = int(sizes.argmax())
+    return (f'"{names[i]}"' if names else str(i), float(sizes[i])) if sizes[i] > 15 else None
 
 
 def _check_parameters(model: Module, params: list[Value]) -> None:
@@ -91,6 +110,10 @@ def _check_parameters(model: Module, params: list[Value]) -> None:
     known = set(state_of(model).leaves.values())
     if known.isdisjoint(params):
         raise ValueError("the optimizer holds none of this model's parameters: make a new one")
+    if not any(p.requires_grad for p in params):
+        raise ValueError(
+            "all that the optimizer holds is frozen: set a layer's requires_grad = True"
+        )
     for name, value in members(model):
         if isinstance(value, Value) and value.op and {*known, *params}.isdisjoint(ancestors(value)):
             raise ValueError(

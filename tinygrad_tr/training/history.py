@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine import Array, Value
 from ..locales import say
+from ..text import printable
 
 
 class History:
@@ -25,7 +26,7 @@ class History:
         self.loss: list[float] = []  # each epoch's cost, with any penalty, as training met it
         self.validation_loss: list[float] = []  # after each epoch, without the penalty
         self.weights: dict[int, dict[str, Array]] = {}  # step -> name -> numbers, for `keep`
-        self.best_epoch: int | None = None  # with `patience`: whose weights the model now has
+        self.best_epoch: int | None = None  # with `patience`; None if none beat the start
         self.stopped_early = False
         self._rows = 0  # behind the last entry of `loss`, while its epoch is unfinished
 
@@ -49,7 +50,7 @@ class History:
 
 
 class Diverged(ArithmeticError):
-    """A step's cost or update was not finite. The weights are those from before that step.
+    """A step's cost or update was not finite. That step was not taken.
 
     >>> Diverged(History(losses.MSE())).step
     1
@@ -58,7 +59,12 @@ class Diverged(ArithmeticError):
     def __init__(self, history: History) -> None:
         self.history = history
         self.step = history.steps + 1
+        self.unscaled: tuple[str, float] | None = None  # a column of large inputs, and their size
         super().__init__(history)
 
     def __str__(self) -> str:
-        return say("diverged" if self.history.steps else "diverged_at_once", step=self.step)
+        text = say("diverged" if self.history.steps else "diverged_at_once", step=self.step)
+        if self.unscaled is None:
+            return text
+        name, size = self.unscaled
+        return f"{text}. {say('diverged_unscaled', name=printable(name), size=size)}"

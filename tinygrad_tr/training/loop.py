@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from ..compiler import Outcome
-from ..engine import Value, no_grad
+from ..engine import Value, ancestors, forbid, switch
 from ..engine.operations import where
 from ..locales import say
 from ..nn.module import state_of
@@ -14,6 +14,11 @@ from ..text import progress_bar
 from .history import Diverged, History
 from .objective import Objective
 from .runner import Runner, descend
+
+_NOT_A_NUMBER = (
+    "the validation loss is NaN, so epochs cannot be compared: look for the cause with "
+    "tg.find_nan(loss(model(x), y)) on the validation rows"
+)
 
 
 class Loop:
@@ -27,14 +32,28 @@ class Loop:
         self.steps = [functools.partial(self._train, size) for size in self.sizes]
         self.steps += [functools.partial(self._validate)] if objective.held_out else []
         self.best = {name: leaf.detach() for name, leaf in self._leaves().items()}
-        self.lowest = Value(np.inf, requires_grad=False)
+        self.lowest, self.checked = Value(np.inf, requires_grad=False), False
 
     def _train(self, size: int) -> Outcome:
         """The textbook's step."""
         rows = self.sampler.draw(size)
         self.optimizer.zero_grad()
         cost = self.objective.penalized(rows)
+        if not self.checked:
+            self._check_graph(cost)
         return descend(cost, self.optimizer, cost.array)
+
+    def _check_graph(self, cost: Value) -> None:
+        """The first cost shows what the optimizer can reach."""
+        self.checked, held = True, set(self.optimizer.params)
+        named, reached = self.objective.model.named_parameters(), set(ancestors(cost))
+        lost = held - reached - set(state_of(self.objective.model).leaves.values())
+        lost -= set(state_of([self.objective.loss, self.objective.penalty]).leaves.values())
+        if lost and (new := [name for name, p in named if p not in held]):
+            raise ValueError(
+                f"the optimizer holds a weight that the model has lost, so {new[0]} would never be "
+                "trained: make the optimizer after replacing a weight, or set the old one's .data"
+            )
 
     def _leaves(self) -> dict[str, Value]:
         """What early stopping keeps: parameters and buffers."""
@@ -43,10 +62,11 @@ class Loop:
 
     def _validate(self) -> Outcome:
         self.objective.model.eval()
-        with no_grad():
+        with switch(grad=False):
             cost = self.objective.validation_cost().array
         self.objective.model.train()
-        better = cost < self.lowest.array
+        forbid(cost != cost, lambda at: ValueError(_NOT_A_NUMBER))
+        better = (cost < self.lowest.array) | (self.lowest.array == np.inf)
         self.lowest.assign(where(better, cost, self.lowest.array))
         for best, leaf in self._pairs():
             best.assign(where(better, leaf.array, best.array))
@@ -66,20 +86,25 @@ class Loop:
         runner = Runner(self.steps, code | {"optimizer": optimizer}, compile, worth, shapes)
         runner.state += [*self.best.values(), self.lowest]
         history = History(objective.loss, runner.reason)
-        with progress_bar(steps, say("step"), show) as report:
-            for stop in sorted(keep | {steps}):
-                while history.steps < stop and not history.stopped_early:
-                    count = min(runner.chunk, stop - history.steps, self._steps_allowed(history))
-                    self._advance(runner, history, count, last=history.steps + count == steps)
-                    report(count)
-                if history.steps == stop and stop in keep:
-                    named = objective.model.named_parameters()
-                    history.weights[stop] = {name: np.array(p.array) for name, p in named}
-        for best, leaf in self._pairs() if history.best_epoch is not None else ():
-            leaf.assign(best.array)
+        if self.patience:
+            self._validate()  # the starting weights compete too
+        self.record = self.lowest.item()
+        try:
+            with progress_bar(steps, say("step"), show) as report:
+                for stop in sorted(keep | {steps}):
+                    while history.steps < stop and not history.stopped_early:
+                        count = min(runner.chunk, stop - history.steps, self._allowed(history))
+                        self._advance(runner, history, count, history.steps + count == steps)
+                        report(count)
+                    if history.steps == stop and stop in keep:
+                        named = objective.model.named_parameters()
+                        history.weights[stop] = {name: np.array(p.array) for name, p in named}
+        finally:
+            for best, leaf in self._pairs():
+                leaf.assign(best.array)
         return history
 
-    def _steps_allowed(self, history: History) -> int:
+    def _allowed(self, history: History) -> int:
         """How far training can go before patience might run out."""
         if self.patience is None:
             return 1 << 62
@@ -109,14 +134,13 @@ class Loop:
             raise Diverged(history)
 
     def _note_scores(self, history: History, scores: list[float]) -> None:
-        start = len(history.validation_loss)
+        for epoch, score in enumerate(
+            scores if self.patience else (), len(history.validation_loss)
+        ):
+            if score < self.record or self.record == np.inf:
+                self.record, history.best_epoch = score, epoch
         history.validation_loss += scores
-        if self.patience is not None:
-            lowest, best = self.lowest.item(), history.best_epoch
-            unbeaten = best is not None and history.validation_loss[best] == lowest
-            if lowest < np.inf and not unbeaten:
-                history.best_epoch = start + scores.index(lowest)
-            history.stopped_early = _waited(history) >= self.patience
+        history.stopped_early = self.patience is not None and _waited(history) >= self.patience
 
 
 def _waited(history: History) -> int:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import numbers, positive, whole
 from ..compiler import Outcome
-from ..engine import Array, Value, no_grad, result_of, switch
+from ..engine import Array, Value, result_of, switch
 from ..engine.transforms import value_and_grad
 from ..optim import GD
 from ..optim.base import Bounds
@@ -71,7 +71,7 @@ def minimize(
         y = cost(x)
         return descend(y, optimizer, y.array, x.array)
 
-    with np.errstate(all="ignore"), switch(grad=True):
+    with np.errstate(all="ignore"), switch(grad=True, in_place=False):
         runner = Runner([step], {"f": f, "optimizer": optimizer}, compile, steps)
         chunks, taken, finite = [], 0, True
         while taken < steps and finite:
@@ -79,7 +79,7 @@ def minimize(
             done, outputs = runner.run(np.zeros(count, np.int8))
             chunks.append(outputs)
             taken, finite = taken + done, done == count
-        last, slope = value_and_grad(cost)(x.data)
+        last, slope = map(np.array, value_and_grad(cost)(x.data))
         if np.isfinite(last).all() or not taken:
             chunks.append(np.append(last, x.data))
         finite = finite and np.isfinite(last).all()
@@ -102,7 +102,7 @@ def _status(
         return "step limit"
 
     def height(point: Array) -> float:
-        with no_grad():
+        with switch(grad=False):
             return cost(Value(point)).item()
 
     here, scale = height(x), np.maximum(abs(x), 1)
@@ -128,7 +128,7 @@ def _directions(cost: Callable[[Value], Value], x: Array, slope: Array, scale: A
     if x.size <= _MOST_AXES:
         axes, slope_at = np.eye(x.size), value_and_grad(cost)
         nudged = [x + 1e-6 * scale * axis.reshape(x.shape) for axis in axes]
-        curvature = np.array([np.ravel((slope_at(p)[1] - slope) * scale) for p in nudged])
+        curvature = np.array([np.ravel((np.array(slope_at(p)[1]) - slope) * scale) for p in nudged])
         curvature[~np.isfinite(curvature)] = 0
         found += [*axes, *np.linalg.eigh(curvature + curvature.T).eigenvectors.T]
     steps = [d / abs(d).max() for d in found if d.any()]

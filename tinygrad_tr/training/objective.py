@@ -7,7 +7,7 @@ from typing import TypeAlias
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import numbers
-from ..engine import Array, Value, ancestors, as_value
+from ..engine import Array, Value, ancestors, as_value, result_of
 from ..engine import operations as ops
 from ..losses import Loss
 from ..losses.base import row_weights
@@ -56,6 +56,8 @@ class Objective:
             raise TypeError("the penalty must be a function of the model, such as losses.L2(0.01)")
         self.model, self.loss, self.penalty = model, loss, penalty
         self.rows, self.held_out = rows, held_out
+        if held_out and {rows.y.shape[1:], held_out.y.shape[1:]} == {(), (1,)}:
+            held_out.y = held_out.y.reshape(-1, *rows.y.shape[1:])
         # Such a loss can check all targets at once, and need not do so again for each batch.
         plain = isinstance(loss, Loss) and "forward" not in vars(loss)
         plain = plain and all(getattr(type(loss), m) is getattr(Loss, m) for m in _CALLED)
@@ -76,8 +78,9 @@ class Objective:
         def batch(column: Array) -> Value:
             return as_value(column if rows is None else ops.index(column, rows))
 
-        prediction = as_value(self.model(x := batch(data.x)))
-        prediction = prediction if prediction.shape else ops.broadcast_to(prediction, len(x))
+        prediction = result_of(self.model, x := batch(data.x))
+        if self.known is not None and not prediction.shape:  # one constant predicts every row
+            prediction = ops.broadcast_to(prediction, len(x))
         if self.known is not None and len(prediction) != len(x):
             raise ValueError(
                 f"the model gave shape {prediction.shape} for {len(x)} rows: one a row"
@@ -90,7 +93,12 @@ class Objective:
         if self.known is not None:
             cost = self.known.cost(prediction, y, None if weight is None else weight.array)
         else:
-            cost = as_value(self.loss(prediction, y))
+            cost = result_of(self.loss, prediction, y)
+            if data is self.rows and prediction.requires_grad and not cost.requires_grad:
+                raise ValueError(
+                    "the loss has no graph back to the prediction, so nothing would be trained: "
+                    "use one from losses, without .data, .item(), a comparison or a metric"
+                )
             if first:
                 _refuse_all_pairs(cost, prediction, y)
             if weight is not None:

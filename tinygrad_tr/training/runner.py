@@ -7,9 +7,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from ..arrays import all_finite
-from ..compiler import Code, Outcome, RecordingError, Step, foreign, reach
+from ..compiler import COMPILING, Code, Outcome, RecordingError, Step, foreign, reach
 from ..engine import Array, Checkpoint, Stream, Value, walk
+from ..engine.operations import all_finite
 from ..nn.module import members, state_of
 from ..optim import Optimizer
 
@@ -68,9 +68,10 @@ class Runner:
         if self.reason is None and find_spec("llvmlite") is None:
             self._give_up(RecordingError("compiling needs llvmlite: install it"))
         if self.reason is None:
-            from ..compiler.runner import CompiledRunner
+            with COMPILING:
+                from ..compiler.runner import CompiledRunner
 
-            self.machine = CompiledRunner(steps, code if compile else None)
+                self.machine = CompiledRunner(steps, code if compile else None)
 
     def _give_up(self, error: RecordingError) -> None:
         if self.insist:

@@ -55,7 +55,11 @@ def stroke(number: float, largest: float, signed: bool = True) -> dict[str, str]
 @contextmanager
 def _without_stderr() -> Iterator[None]:
     """The bundled Fontconfig complains, from C, about settings that it does not know."""
-    saved = os.dup(2)
+    try:
+        saved = os.dup(2)
+    except OSError:  # it is closed, so nothing would show
+        yield
+        return
     try:
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checking.flattened import flattened
-from ..engine import Array, Value, no_grad, result_of
+from ..engine import Array, Value, result_of, switch
 from ..locales import say
 from ..text import printable
 from ..training import History, Minimum
@@ -54,7 +54,7 @@ def _legend(ax: Axes) -> None:
 
 
 def _heights(f: Callable[[Value], object], points: Iterable[ArrayLike]) -> Array:
-    with no_grad(), np.errstate(all="ignore"):
+    with switch(grad=False), np.errstate(all="ignore"):
         heights = np.array([result_of(f, Value(point)).item() for point in points])
     return np.where(abs(heights) < 1e300, heights, np.nan)
 

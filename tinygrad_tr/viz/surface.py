@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import losses, nn
 from ..arrays import numbers
-from ..engine import Array, Value, as_value, no_grad
+from ..engine import Array, Value, as_value, switch
 from ..locales import say
 from ..training import History
 from .plots import new_axes, plain
@@ -54,7 +54,7 @@ class Bowl:
         for share, group in zip((a, b), self.groups):
             for name in group:
                 self.parameters[name].data = self.first[name] + share * self.journey[name]
-        with no_grad():
+        with switch(grad=False):
             return self.loss(self.model(self.x), self.y).mean().item()
 
     def draw(self, ax: Any) -> None:
