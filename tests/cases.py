@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.special
 
+from tinygrad_tr import Value
 from tinygrad_tr.compiler import Outcome
 from tinygrad_tr.compiler.runner import CompiledRunner
 
@@ -25,6 +26,22 @@ def both_ways(compute, leaves, later=None):
     done, compiled = runner.run(plan)
     assert done == 1
     return compiled, np.concatenate(compute(), axis=None)
+
+
+def scalar_network():
+    """A 3-4-4-1 network of scalar Values on four generated rows: its cost, and its 41 weights."""
+    random = np.random.default_rng(0)
+    layers = [
+        [[Value(random.uniform(-1, 1), f"w{k}.{j}.{i}") for i in range(m + 1)] for j in range(n)]
+        for k, (m, n) in enumerate([(3, 4), (4, 4), (4, 1)])
+    ]
+    cost = 0
+    for target in 1, -1, -1, 1:
+        x = random.normal(size=3).tolist()
+        for layer in layers:
+            x = [sum((w * a for w, a in zip(neuron, x)), neuron[-1]).tanh() for neuron in layer]
+        cost = cost + (x[0] - target) ** 2
+    return cost, [w for layer in layers for neuron in layer for w in neuron]
 
 
 class Case(NamedTuple):

@@ -28,6 +28,8 @@ def test_survey(run, tmp_path):
     status, out, err = run("survey", "--json")
     facts = json.loads(out)
     assert (status, err, facts["compiled"], facts["gradcheck"]) == (0, "", True, "pass")
+    assert facts["learned"] is True
+    assert json.loads(run("survey", "--json", "--steps", 200)[1])["learned"] is False
     assert [step for step, _ in facts["errors"]] == list(range(0, 60_001, 10_000))
     assert facts["predictions"] == approx(
         [0.99701713, 0.99672212, 0.00260570, 0.00386756], abs=1e-8

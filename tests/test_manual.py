@@ -102,12 +102,13 @@ def test_the_notebook(capsys):
                 tree.body[-1] = ast.parse(f"shown.append({ast.unparse(last)})").body[0]
             cells.append(ast.unparse(tree))
     shown = (
-        "print([(getattr(x, '_repr_html_', None) or x._repr_svg_)() for x in filter(None, shown)])"
+        "print([(getattr(x, '_repr_svg_', None) or x._repr_html_)() for x in filter(None, shown)])"
     )
     run("\n".join(["shown = []", *cells, shown]), "notebook.py")
     out = capsys.readouterr().out
     assert all(
-        words in out for words in ("0.99701713", "geçti", "Kedisi var", "12.00 ", "0.811278")
+        words in out
+        for words in ("0.99701713", "geçti", "Kedisi var", "12.00 ", "0.811278", "yakınsadı")
     )
 
 

@@ -341,6 +341,21 @@ def test_a_loss_that_cuts_the_graph():
         (lambda v: np.zeros((2, 2)).__setitem__(0, v[0]), "np.stack"),
         (lambda v: np.linalg.solve(v, v), r"np\.linalg\.solve has no"),
         (lambda v: np.fft.fft(v), r"np\.fft\.fft has no"),
+        (lambda v: v ^ 2, r"v \*\* 2"),
+        (lambda v: nn.MLP(3, [4, 1]), r"MLP\(\[3"),
+        (lambda v: nn.Linear(1, 1).predict(v), r"model\(x\)"),
+        (lambda v: setattr(nn.Linear(1, 1), "trainable", False), "requires_grad"),
+        (lambda v: setattr(nn.Linear(2, 2), "weight", v.data), r"\.weight\.data"),
+        (lambda v: setattr(optim.GD([v], 1), "learning_rate", 2), r"optimizer\.lr"),
+        (lambda v: optim.GD(nn.Linear(1, 1).parameters, 1), "brackets"),
+        (lambda v: optim.GD([{"params": [v]}], 1), "flat list"),
+        (lambda v: losses.MSE(v, v), r"MSE\(\)\(prediction"),
+        (lambda v: losses.BinaryCrossEntropy()(np.eye(2), nn.Sigmoid()(v)), "order is"),
+        (lambda v: train(nn.Linear(3, 1), loss=lambda y_true, y_pred: 0), "y_pred, y_true"),
+        (lambda v: train(nn.Linear(3, 1), batch_size=2), "give it to the optimizer"),
+        (lambda v: tg.grad(lambda x: np.sum(x.data**2))(v.data), r"without \.data"),
+        (lambda v: tg.minimize(lambda x: x.item() ** 2, 1), r"without \.data or \.item"),
+        (lambda v: [v.data.__iadd__(1) is c.backward() for c in [v.sum()] * 30], "inside the loop"),
         (lambda v: v % 2, r"np\.remainder has no"),
         (lambda v: train(nn.Linear(3, 1), "adam"), r"optim\.Adam\(.*not 'adam'"),
         (lambda v: np.ma.array([1, 2], mask=[0, 1]) * v, "masked"),
@@ -353,6 +368,39 @@ def test_a_loss_that_cuts_the_graph():
 def test_habits_name_our_spelling(habit, ours):
     with pytest.raises((TypeError, AttributeError, ValueError), match=ours):
         habit(Value(np.eye(2)))
+
+
+@pytest.mark.parametrize(
+    ("head", "message"),
+    [
+        (lambda net, h: nn.Linear(4, 1)(h), "inside forward"),
+        (lambda net, h: net[2](Value(h.data)), "no gradient reaches layers.0.weight"),
+    ],
+)
+def test_a_forward_that_leaves_weights_out(head, message):
+    class Mine(nn.MLP):
+        def forward(self, x):
+            return head(self, self[0](x))
+
+    with pytest.raises(ValueError, match=message):
+        train(Mine([3, 4, 1]))
+
+
+def test_other_libraries_names_stay_free_for_ones_own_use():
+    class Mine(nn.Module):
+        def __init__(self):
+            self.weights, self.unused = Value(np.ones((3, 1))), Value(1)
+
+        def forward(self, x):
+            return x @ self.weights + Value(np.zeros(1))
+
+        def predict(self, x):
+            return self(x).data
+
+    train(model := Mine())
+    assert (model.predict(X) == X @ model.weights.data).all() and len(model.parameters()) == 2
+    assert tg.grad(lambda x: 1.0 if x.item() > 0 else 0.0)(0.0) == 0
+    assert tg.minimize(lambda x: x * x if x > 0 else 0, -1, steps=50).x == -1
 
 
 def test_one_element_into_an_array():

@@ -34,6 +34,15 @@ class Branch(nn.Module):
         return self.extra(x) if self.coin.random() < 0.5 else x
 
 
+class BareMean(nn.Module):
+    def __init__(self):
+        self.mean = np.zeros(3)
+
+    def forward(self, x):
+        self.mean = 0.9 * self.mean + 0.1 * x.data.mean(0)
+        return x
+
+
 class Rebound(nn.Module):
     def __init__(self):
         self.mean = Value(np.zeros(3), requires_grad=False)
@@ -64,7 +73,14 @@ def by_element(mean, x):
     mean.data[1] += 0.1 * (x.data[:, 1].mean() - mean.data[1])
 
 
-WRITERS = [from_values, from_data, in_place, by_element]
+def through_views(mean, x):
+    mean.data[...] *= 0.9
+    mean.data[:2] += 0.1 * x.data.mean(0)[:2]
+    mean.data[1:] = mean.data[:-1]
+    np.clip(mean.data, -0.2, 0.2, out=mean.data)
+
+
+WRITERS = [from_values, from_data, in_place, by_element, through_views]
 
 
 class Buffered(nn.Module):
@@ -86,6 +102,11 @@ class Clipping(optim.MiniBatch):
         super().step()
 
 
+class Signs(optim.MiniBatch):
+    def change(self, g, coefficients, *memory):
+        return super().change(np.tanh(g), coefficients, *memory)
+
+
 class Halving(optim.Adam):
     def step(self):
         super().step()
@@ -98,7 +119,7 @@ def remembering(model):
 
 
 # Each with whether machine code can repeat it.
-LAYERS = [(Counter, False), (Branch, False), (Rebound, False), (nn.Tanh, True)]
+LAYERS = [(Counter, False), (Branch, False), (Rebound, False), (BareMean, False), (nn.Tanh, True)]
 LAYERS += [(lambda w=w: Buffered(w), True) for w in WRITERS]
 LAYERS += [(lambda: nn.Dropout(0.3, seed=2), True)]
 RATES = [
@@ -112,6 +133,7 @@ OPTIMIZERS = [
     (optim.Adam, True),
     (lambda *args: optim.MiniBatch(*args, momentum=0.8), True),
     (Clipping, True),
+    (Signs, True),
     (Halving, False),
 ]
 
@@ -127,6 +149,7 @@ def written_out(model, loss, optimizer, steps):
 
 def everything(model):
     counts = [vars(m).get("calls") for _, m in model.named_modules() if type(m) is Counter]
+    counts += [m.mean.sum() for _, m in model.named_modules() if type(m) is BareMean]
     return np.concatenate([counts, *(leaf.data for _, leaf in model.named_values())], axis=None)
 
 
@@ -252,3 +275,27 @@ def test_a_rate_that_reads_the_model_only_later_is_refused():
     descent = optim.GD(model.parameters(), lambda s: 0.1 if s < 50 else abs(model.bias.item()))
     with pytest.raises(tg.RecordingError, match="reads the model"):
         tg.fit(model, losses.MSE(), descent, X, Y, 99, compile=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda m: setattr(m.bias, "data", 1), lambda m: setattr(m.bias, "requires_grad", False)],
+)
+def test_a_rate_that_changes_the_model_is_refused(change):
+    model = nn.Linear(3, 1)
+    descent = optim.GD(model.parameters(), lambda s: (s == 50 and change(model)) or 0.1)
+    with pytest.raises(tg.RecordingError, match="changes"):
+        tg.fit(model, losses.MSE(), descent, X, Y, 99, compile=True)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda mean, x: np.asarray(mean.data).__iadd__(1),
+        lambda mean, x: mean.data.fill(np.linalg.norm(x.data.ravel(), ord=1)),
+        lambda mean, x: x.data.max(initial=0),
+    ],
+)
+def test_what_only_numpy_can_do_is_refused(write):
+    with pytest.raises(tg.RecordingError, match=r"test_textbook\.py, line"):
+        tg.fit(*buffered(write), X, Y, 2, compile=True)

@@ -50,7 +50,10 @@ def numbers(data: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> Array:
             with np.errstate(over="ignore"):
                 array = array.astype(dtype)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be rows of real numbers, equally long ({error})") from None
+        remedy = "number any text from 0, as np.unique(labels, return_inverse=True)[1] does"
+        raise ValueError(
+            f"{name} must be equally long rows of real numbers ({error}): {remedy}"
+        ) from None
     if array.size == 0:
         raise ValueError(f"{name} has no rows" if len(array) == 0 else f"{name} has no columns")
     if not all_finite(array):

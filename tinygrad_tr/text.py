@@ -1,9 +1,11 @@
 """Plain-text tables and progress bars, with users' text kept as text."""
 
+import contextlib
 import sys
+import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from importlib.util import find_spec
 
 
 def printable(text: object) -> str:
@@ -29,16 +31,37 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1
     )
 
 
-@contextmanager
+@contextlib.contextmanager
 def progress_bar(total: int, unit: str, show: bool | None) -> Iterator[Callable[[int], object]]:
-    """A function that reports work done on stderr. With `show=None`, only on a terminal."""
-    if show is False or (show is None and not (sys.stderr and sys.stderr.isatty())):
+    """A function that reports work done. With `show=None`, only on a terminal or in a notebook."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if show is not False and hasattr(shell, "kernel"):
+        with contextlib.closing(_NotebookBar(total, unit, delay=0 if show else 0.3)) as bar:
+            yield bar.update
+    elif (show or (show is None and sys.stderr and sys.stderr.isatty())) and find_spec("tqdm"):
+        from tqdm import tqdm  # training needs NumPy alone
+
+        with tqdm(total=total, unit=f" {unit}", delay=0 if show else 0.3, leave=False) as line:
+            yield line.update
+    else:
         yield lambda done: None
-        return
-    try:
-        from tqdm import tqdm
-    except ImportError:  # training needs NumPy alone
-        yield lambda done: None
-        return
-    with tqdm(total=total, unit=f" {unit}", delay=0 if show else 0.3, leave=False) as bar:
-        yield bar.update
+
+
+class _NotebookBar:
+    """A bar among a cell's outputs. tqdm's own needs ipywidgets, which a kernel often lacks."""
+
+    def __init__(self, total: int, unit: str, delay: float) -> None:
+        self.total, self.unit, self.done, self.due = total, unit, 0, time.monotonic() + delay
+        self.handle = sys.modules["IPython.display"].DisplayHandle()
+        self.show = self.handle.display
+
+    def update(self, done: int) -> None:
+        self.done += done
+        if time.monotonic() >= self.due:
+            bar = f'<progress value="{self.done}" max="{self.total}"></progress>'
+            self.show({"text/html": f"{bar} {self.unit} {self.done} / {self.total}"}, raw=True)
+            self.show, self.due = self.handle.update, time.monotonic() + 0.1
+
+    def close(self) -> None:
+        if self.show == self.handle.update:
+            self.show({"text/html": ""}, raw=True)

@@ -1,12 +1,13 @@
 """`gradcheck`: compare backpropagation with finite differences, and find the faulty rule."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine import Array, Value
+from ..engine import Array, Operation, Value
 from .flattened import Comparison, flattened
 from .nan import find_nan
 from .report import Fault, Report
@@ -47,7 +48,7 @@ def gradcheck(
             if wrt is not None and set(whole.leaves).isdisjoint(whole.nodes):
                 raise ValueError("the result depends on nothing in wrt: is it the same model?")
             # A rule of one's own that ignores g is still right wherever g happens to be 1.
-            suspects = [n for n in suspects if n.op and not n.op.built_in]
+            suspects = [n for n in suspects if n.op and _is_users(n.op)]
         for node, position in _uses(suspects):
             local = _check_rule(node, position, node.seen[position], gain=-0.5)
             if any(c.verdict == "fail" for c in local):
@@ -58,6 +59,26 @@ def gradcheck(
             if reason == "fail" and any(c.verdict == "kink" for c in local):
                 reason = "inner_kink"
         return Report(comparisons, reason, origin=origin)
+
+
+def wrong_rules(nodes: list[Value]) -> dict[Value, Comparison]:
+    """The nodes whose rule, if it is not this library's, fails against finite differences.
+
+    >>> cube = tg.primitive(lambda x: x**3, lambda g, out, x: g * x**2)
+    >>> [(c.analytic, round(c.numeric)) for c in wrong_rules([cube(Value(2))]).values()]
+    [(4.0, 12)]
+    """
+    found: dict[Value, Comparison] = {}
+    for node, position in _uses([node for node in nodes if node.op and _is_users(node.op)]):
+        worst = max(_check_rule(node, position, node.seen[position], -0.5), key=Comparison.severity)
+        found |= {node: worst} if worst.verdict == "fail" else {}
+    return found
+
+
+@functools.lru_cache(maxsize=256)
+def _is_users(op: Operation) -> bool:
+    homes = [getattr(rule, "__module__", "") for rule in op.rules if rule]
+    return not op.built_in or not all(home.startswith("tinygrad_tr.") for home in homes)
 
 
 def _uses(nodes: list[Value]) -> Iterator[tuple[Value, int]]:

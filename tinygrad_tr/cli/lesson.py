@@ -30,17 +30,17 @@ def survey(options: Namespace) -> Answer:
         [*(say("yes" if answer else "no") for answer in (*row, *bought)), f"{p:.8f}"]
         for row, bought, p in zip(x, y, predictions)
     ]
-    lines = [say("recipe", **recipe._asdict()), say("compiled" if run.compiled else "eager"), ""]
+    lines = [recipe.sentence(), say("compiled" if run.compiled else "eager"), ""]
     lines += [table([say("step"), say("mean_absolute_error")], errors, left=2), ""]
     lines += [table(header, customers, left=4), ""]
     for name, matrix in weights.items():
         lines += [name, *("".join(f"{w:14.8f}" for w in row) for row in matrix), ""]
-    lines += check.sentences()
+    lines += [*check.sentences(), run.verdict()]
     if options.out:
         paths = _write(run, check, Path(options.out))
         lines += [say("wrote", path=printable(path)) for path in paths]
     facts = {"errors": list(run.errors.items()), "predictions": predictions, **weights}
-    facts |= {"compiled": run.compiled, "gradcheck": check.status}
+    facts |= {"learned": run.learned(), "compiled": run.compiled, "gradcheck": check.status}
     return Answer(lines, facts, status=check.status == "fail")
 
 
@@ -48,13 +48,11 @@ def _write(run: experiment.Run, check: Report, folder: Path) -> list[Path]:
     from .. import viz
     from ..viz.report import survey_report
 
-    cost = run.cost()
-    cost.label = say("cost")
-    picture = viz.graph(cost)
+    picture = viz.graph(run.cost())
     try:
         picture.save(folder / "graph.svg")
     except ImportError as error:
         picture.save(folder / "graph.dot")
         raise ImportError(f"{error} {say('wrote', path=folder / 'graph.dot')}") from error
-    survey_report(run, cost, check).save(folder / "report.html")
+    survey_report(run, check).save(folder / "report.html")
     return [folder / "graph.svg", folder / "report.html"]

@@ -82,8 +82,9 @@ class Recording(Observer):
             if node.depends & bits or array.tobytes() != contents.tobytes():
                 raise RecordingError(
                     f"machine code cannot read numbers that change from step to step, as {place} "
-                    "does (with if, .item(), a mask, or a function that has no derivative rule): "
-                    "write it with np.where and the supported operations"
+                    "does (with if, .item(), a mask, or a function that is not among the "
+                    "supported operations): write it with np.where and those, and set a buffer "
+                    "with v.data = ..."
                 )
         return bits
 
@@ -97,3 +98,6 @@ class Tripwire(Observer):
     def read(self, state: object) -> None:
         if not isinstance(state, Value) or state in self.written:
             raise RecordingError(f"{users_line()} reads the model: let the rate use its step alone")
+
+    def write(self, leaf: object) -> None:
+        raise RecordingError(f"{users_line()} changes the model: let the rate use its step alone")

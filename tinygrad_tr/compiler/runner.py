@@ -3,6 +3,7 @@
 import ctypes
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .lock import COMPILING
 from .lowering import Lowering, Sources, kind_of
 from .program import BYTES, OUTPUTS, SOURCES, Address, Program, View
 from .recording import Outcome, Recording, RecordingError, Step, Tripwire
-from .safety import Code, snapshot
+from .safety import Code, foreign, reach, unchanged
 
 _POINTER = ctypes.c_void_p
 _DRIVER = ctypes.CFUNCTYPE(ctypes.c_int64, _POINTER, _POINTER, ctypes.c_int64, _POINTER)
@@ -81,13 +82,8 @@ class CompiledRunner:
         """A second call must leave Python's state as it found it, and give the same program."""
 
         def watched() -> Outcome:
-            before, outcome, after = snapshot(code), step(), snapshot(code)
-            for path in (path for path in before | after if before.get(path) != after.get(path)):
-                raise RecordingError(
-                    f"{path} changes in each step, which machine code would not repeat: keep "
-                    "numbers that change in a Value's .data, and draw with nn.Dropout"
-                )
-            return outcome
+            with unchanged(code):
+                return step()
 
         again = Lowering(Recording(watched, self.cautious), self.written, sources, self.target)
         if again.program() != program or not all(
@@ -95,7 +91,8 @@ class CompiledRunner:
             for (_, a), (_, b) in zip(sources.values(), self.sources.values())
         ):
             raise RecordingError(
-                "two recordings of a step differ: take out what depends on the clock or on chance"
+                "two recordings of a step differ: take out what depends on the clock, on chance, "
+                "or on the gradients of the step before"
             )
 
     def run(self, plan: Array) -> tuple[int, Array]:
@@ -124,14 +121,19 @@ class CompiledRunner:
             drawn.update({stream: times * rows for stream, rows in step.drawn.items()})
         return size, drawn
 
+    def _read_ahead(self, stream: Stream, count: int) -> Array:
+        """A user's rate runs here, ahead of the steps. So it may neither see nor change them."""
+        start, own = stream.position, self.code and foreign(reach({"stream": stream}))
+        with unchanged(self.code) if self.code and own else nullcontext():  # noqa: SIM117
+            with switch(observer=Tripwire(self.written)):
+                return stream.rows(start, count)
+
     def _run(self, plan: Array) -> tuple[int, Array]:
         size, drawn = self._totals(plan)
         memory = [self.scratch, outputs := np.empty(size)]
         for _, source in self.sources.values():
             if isinstance(source, Stream) and drawn[source]:
-                start = source.position
-                with switch(observer=Tripwire(self.written)):
-                    rows = source.rows(start, drawn[source])
+                rows = self._read_ahead(source, drawn[source])
                 memory += [np.ascontiguousarray(rows, kind_of(rows.dtype))] * 2
             elif isinstance(source, Value):
                 memory += self.buffers[source]

@@ -14,6 +14,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ..engine import Operation, Value
+from .recording import RecordingError
+from .traced import Traced
 
 Code: TypeAlias = Mapping[str, object]  # the objects that a step calls, under names to report
 
@@ -21,6 +23,7 @@ _OURS = __name__.partition(".")[0]
 _TRUSTED = {_OURS, "numpy", *sys.stdlib_module_names}
 _ATOMS = type(None), int, float, str, bytes, np.generic, np.dtype, np.ufunc
 _HOLDERS = dict, list, tuple, set, np.ndarray, MethodType, functools.partial, property
+_INNER = "<state>"  # what follows this in a path means nothing to a reader
 _WRAPPED = "__func__", "__self__", "fget", "func", "args", "keywords", "__defaults__"
 
 
@@ -69,13 +72,13 @@ def _parts(x: object) -> Iterator[tuple[object, object]]:
         if _is_users(x) and "-packages" not in x.__code__.co_filename:  # nor an installed library
             yield from _globals(x.__globals__, _names(x.__code__)).items()
     elif isinstance(x, GeneratorType):
-        yield "frame", x.gi_frame and (x.gi_frame.f_lasti, dict(x.gi_frame.f_locals))
+        yield _INNER, x.gi_frame and (x.gi_frame.f_lasti, dict(x.gi_frame.f_locals))
     elif _package(x) != _OURS and not isinstance(x, _HOLDERS):
         # An object written in C, such as a random generator or an iterator, tells pickle its state.
         state: list[object] = [repr(x)] if _package(x) == "itertools" else []
         with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
             state += [list(s) if isinstance(s, Iterator) else s for s in x.__reduce_ex__(4)[1:]]
-        yield "state", state
+        yield _INNER, state
     yield from list(getattr(x, "__dict__", {}).items())
     yield from ((name, getattr(x, name, None)) for name in _WRAPPED if hasattr(type(x), name))
     if _package(type(x)) != "builtins":
@@ -103,14 +106,29 @@ def foreign(reached: Iterable[tuple[str, object]]) -> str | None:
     return None
 
 
-def snapshot(code: Code) -> dict[str, object]:
+def _snapshot(code: Code) -> dict[str, object]:
     """A fingerprint of all that is in reach, apart from leaves' numbers and streams' positions."""
     prints: dict[str, object] = {"random": random.getstate()}
-    for path, x in reach({**code, "np.random": np.random.get_state()}):
+    for path, x in reach({**code, "np.random": {_INNER: np.random.get_state()}}):
         if isinstance(x, Value):
             prints[path] = x.number, x.requires_grad
+        elif type(x) is Traced:
+            prints[path] = x.node
         elif type(x) is np.ndarray:
             prints[path] = x.shape, zlib.crc32(x.tobytes())
         elif not path.endswith("._position"):
             prints[path] = repr(x) if issubclass(type(x), _ATOMS) else type(x)
     return prints
+
+
+@contextlib.contextmanager
+def unchanged(code: Code) -> Iterator[None]:
+    """Raise an error if the block changes Python's state."""
+    before = _snapshot(code)
+    yield
+    after = _snapshot(code)
+    for path in (path for path in before | after if before.get(path) != after.get(path)):
+        raise RecordingError(
+            f"{path.partition(f'.{_INNER}')[0]} changes from step to step, which machine code "
+            "would not repeat: keep changing numbers in a Value's .data, and draw with nn.Dropout"
+        )

@@ -1,16 +1,19 @@
 """`Traced`: a stand-in for an array that computes as the array does, and notes each operation."""
 
 import inspect
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..engine import Array, Operation, Tensor, Value
 from ..engine import operations as ops
-from ..engine.conversion import frozen
+from ..engine.conversion import snapshot
+from ..engine.tensor import map_within
 
 
 @dataclass(eq=False, slots=True)
@@ -46,7 +49,7 @@ class Tape:
         if isinstance(x, Traced):
             return x.node if x.tape is self else x.real.copy()
         if not isinstance(x, np.ndarray):
-            return cast(Array, x) if callable(x) else frozen(x)
+            return cast(Array, x) if callable(x) else snapshot(x)
         if x.flags.writeable and not np.array_equal(self._copies.get(id(x), ()), x):
             self._copies[id(x)] = x.copy()  # its owner may go on to change it
         return self._copies.get(id(x), x) if x.flags.writeable else x
@@ -68,7 +71,8 @@ class Traced(Tensor):
     def __init__(self, tape: Tape, node: Node, real: Array | None = None) -> None:
         self.tape, self.node = tape, node
         self._array = self.real = node.array if real is None else real
-        self.shared = False  # another stand-in views the same memory
+        self.aliases: list[weakref.ref[Traced]] = []  # all stand-ins for the same memory
+        self.part_of: tuple[Traced, tuple[object, ...]] | None = None  # a view's base and index
 
     # So that isinstance takes the branch that it would take in Python.
     __class__ = property(lambda self: type(self.real))
@@ -91,7 +95,9 @@ class Traced(Tensor):
             if isinstance(x, Traced) and x.tape is self.tape and result.size:
                 node.depends |= x.node.depends
                 if np.may_share_memory(result, x.real):
-                    x.shared = traced.shared = True
+                    node.array, traced.aliases = result.copy(), x.aliases
+                    traced.aliases += map(weakref.ref, (x, traced))
+                    traced.part_of = (x, arguments[1:]) if op is ops.index else None
         return cast(Self, result if assumed else traced)
 
     def copy(self) -> Array:
@@ -105,11 +111,26 @@ class Traced(Tensor):
             self.tape.looks.append(Look(self.node, self.real, self.real.copy(), users_line()))
         return self.real
 
+    def _is_alone(self, *others: "Traced") -> bool:
+        """Whether nothing else would see a write to this memory."""
+        alive = {id(alias()) for alias in self.aliases} - {id(None)}
+        return self.tape.open and alive <= {id(self), *map(id, others)}
+
     def __setitem__(self, index: object, value: ArrayLike) -> None:
         parts = index if isinstance(index, tuple) else (index,)
-        if self.shared or not self.tape.open or any(isinstance(i, Tensor) for i in parts):
+        others = [value] if isinstance(value, Traced) else []
+        if self.part_of and index is ... and self._is_alone(self.part_of[0]):  # as in a[:] += b
+            base, at = self.part_of
+            base._replace(at, value)
+            self.node = base[at].node
+        elif self._is_alone(*others) and not any(isinstance(i, Tensor) for i in parts):
+            self._replace(index, value)
+            for view in others if not self._is_alone() else ():  # it may have changed with its base
+                view.node = self[view.part_of[1]].node if view.part_of else view.node
+        else:
             self._bare()[cast(Array, index)] = value
-            return
+
+    def _replace(self, index: object, value: ArrayLike) -> None:
         at = np.full(self.shape, -1)  # which element of `value` goes here
         at[cast(Array, index)] = np.arange(np.size(value)).reshape(np.shape(value))
         in_order = np.shape(value) in ((), self.shape) and np.all(np.diff(at[at >= 0]) >= 0)
@@ -118,6 +139,27 @@ class Traced(Tensor):
         new = self.apply(ops.where, at >= 0, placed, self).astype(self.dtype)
         self.node.array = self.node.array.copy()
         self.node, self.real[...] = new.node, new.real
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self._bare(), dtype, copy=copy)
+
+    def __array_function__(
+        self,
+        function: Callable[..., object],
+        types: object,
+        args: Iterable[object],
+        kwargs: Mapping[str, object],
+    ) -> object:
+        if isinstance(out := kwargs.get("out"), Traced):
+            out[...] = cast(
+                Array, function(*args, **{k: v for k, v in kwargs.items() if k != "out"})
+            )
+            return out
+        try:
+            return super().__array_function__(function, types, args, kwargs)
+        except (TypeError, ValueError):  # an argument that only NumPy's own function takes
+            args, kwargs = map_within((args, dict(kwargs)), _real)
+            return function(*args, **kwargs)
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *args: object, **kwargs: object
@@ -140,6 +182,22 @@ class Traced(Tensor):
         return getattr(self._bare(), name)
 
 
+def _real(x: object) -> object:
+    return x._bare() if isinstance(x, Traced) else x
+
+
+def _or_numpys(name: str) -> Callable[..., object]:
+    def method(x: Traced, *args: object, **kwargs: object) -> object:
+        try:
+            return getattr(Tensor, name)(x, *args, **kwargs)
+        except TypeError:
+            return getattr(x._bare(), name)(*args, **kwargs)
+
+    return method
+
+
+for _name in "astype clip max mean min prod ravel reshape std sum var".split():  # noqa: SIM905
+    setattr(Traced, _name, _or_numpys(_name))
 # Whatever else an array can do, the real one does: that is a look.
 for _name in "int index float round hash contains repr str format reduce_ex".split():  # noqa: SIM905
     setattr(Traced, f"__{_name}__", property(partial(Traced.look_up, name=f"__{_name}__")))

@@ -11,7 +11,7 @@ from .tensor import Tensor, supported
 _UNCHANGEABLE = {int, float, bool, np.float64, np.float32, slice, type(None), type(...)}
 
 
-def frozen(x: object) -> Array:
+def snapshot(x: object) -> Array:
     """The numbers in `x`, copied if their owner could still write to them. Settings pass."""
     if isinstance(x, Tensor):
         return x.array
@@ -37,7 +37,7 @@ def floats(x: object, dtype: DTypeLike | None = None) -> Array:
         return cast(
             Array, np.float64(cast(float, x)) if dtype is None else supported(dtype).type(x)
         )
-    array = frozen(x) if isinstance(x, Tensor) and not x.requires_grad else _copy(x)
+    array = snapshot(x) if isinstance(x, Tensor) and not x.requires_grad else _copy(x)
     if array.dtype is dtype and array.dtype.char in "fd":
         return array
     dtype = supported(dtype or ("f" if array.dtype.char in "ef" else "d"))

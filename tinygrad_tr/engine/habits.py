@@ -1,7 +1,7 @@
 """What people type from habit, after NumPy or PyTorch: it works, or the error says what does."""
 
 from collections.abc import Callable
-from typing import NoReturn, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +36,24 @@ _PYTORCH = {
 }
 
 
+class Elsewhere:
+    """An attribute that another library has. Asking for it says what to write here."""
+
+    def __init__(self, ours: str, name: str) -> None:
+        self.ours, self.name = ours, name
+
+    def __get__(self, instance: object, owner: type) -> object:
+        if instance is not None and self.name not in getattr(instance, "__dict__", ()):
+            raise AttributeError(f".{self.name} is another library's; here, write {self.ours}")
+        return self if instance is None else vars(instance)[self.name]
+
+    def __set__(self, instance: object, item: object) -> None:
+        kind = type(instance)  # a bare Module, or a class of the user's, may hold anything
+        if kind.__module__.startswith("tinygrad_tr.") and self.name not in vars(kind):
+            raise AttributeError(f"setting .{self.name} would do nothing: use {self.ours}")
+        vars(instance)[self.name] = item
+
+
 H = TypeVar("H", bound="Habits")
 
 
@@ -47,8 +65,8 @@ def _in_place(op: Operation) -> Callable[[H, ArrayLike], H]:
             return self
         if op in (ops.add, ops.subtract) and self._is_stepped_by(other, result):
             raise TypeError(
-                "`p -= ...` makes a new Value here, and leaves the parameter where it was: write "
-                "p.data -= lr * p.grad, or put the update inside `with tg.no_grad():`"
+                "here, `p -= ...` or `p += ...` would leave the leaf where it was. To move it, "
+                "write p.data -= lr * p.grad, or use tg.no_grad(); for a new Value, p = p + ..."
             )
         return result
 
@@ -61,6 +79,8 @@ class Habits(Noted):
     __slots__ = ("_grad_unused",)
     _grad_unused: bool  # the user has read a gradient, and has not moved the leaf or cleared it
     _grad: Array | None
+    has_grad: bool
+    label: str
 
     def assign(self, array: Array) -> None:
         raise NotImplementedError
@@ -80,6 +100,34 @@ class Habits(Noted):
         bare = (seen for node in graph for x, seen in zip(node.inputs, node.seen) if x is None)
         return any(np.array_equal(seen, cast(Array, self._grad)) for seen in bare)
 
+    def _check_backward(self, gradient: object) -> None:
+        if not self.requires_grad:
+            raise ValueError(
+                "this result has no graph to go back through: it was computed under no_grad(), "
+                "or only from Values that need no gradient, such as frozen ones"
+            )
+        if gradient is None and self.size != 1:
+            raise ValueError(
+                f"backward() needs one number, but this result has shape {self.shape}: "
+                "call .sum().backward(), or pass a gradient of that shape"
+            )
+        if self.has_grad and _stale_passes(cast(Node, self)) >= 20:
+            raise ValueError(
+                "backward() keeps going through one old result while its weights move on, so the "
+                "gradient never changes: compute the cost anew inside the loop"
+            )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if self.op is not None:
+            raise TypeError("copying a computed Value would cut its graph: pass .data or .detach()")
+        marks = {"note": "parameter"} if getattr(self, "note", None) == "parameter" else {}
+        return type(self), (self.array, self.label, self.requires_grad), (None, marks)
+
+    def __xor__(self, other: object) -> Array:
+        if self.dtype.kind == "f":
+            raise TypeError("in Python, ^ is no power: write v ** 2")
+        return super().__xor__(other)
+
     def copy(self) -> Self:
         """The numbers as they are now. A gradient still flows back through them."""
         return +self
@@ -95,11 +143,17 @@ class Habits(Noted):
         return int(self.item())
 
 
-def _pytorchs(name: str, ours: str) -> property:
-    def refuse(value: Tensor) -> NoReturn:
-        raise AttributeError(f".{name} is PyTorch's spelling; here, write {ours}")
+_stale: dict[int, int] = {}  # for the latest result that `backward` went through again
 
-    return property(refuse)
+
+def _stale_passes(root: Node) -> int:
+    """How often in a row `backward` has come back to this result after a leaf had changed."""
+    edges = ((x, seen) for node in ancestors(root) for x, seen in zip(node.inputs, node.seen))
+    leaves = ((x, seen) for x, seen in edges if x is not None and x.op is None)
+    moved = any(not np.array_equal(x.array, seen, True) for x, seen in leaves)
+    count = (_stale.pop(root.number, 0) + 1) * moved
+    _stale.clear()
+    return _stale.setdefault(root.number, count)
 
 
 def _numpys(name: str) -> property:
@@ -113,6 +167,6 @@ def _numpys(name: str) -> property:
 
 for _names, _ours in _PYTORCH.items():
     for _name in _names.split():
-        setattr(Habits, _name, _pytorchs(_name, _ours))
+        setattr(Habits, _name, Elsewhere(_ours, _name))
 for _name in "argsort cumprod diagonal nonzero repeat round take trace".split():  # noqa: SIM905
     setattr(Habits, _name, _numpys(_name))

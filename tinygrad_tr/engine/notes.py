@@ -1,4 +1,4 @@
-"""What a constant remembers, although it has no graph."""
+"""What a Value may remember beside its graph: above all a constant, which has none."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self, cast
@@ -31,6 +31,14 @@ class Past(NamedTuple):
     depth: int
 
 
+class Call(NamedTuple):
+    """An inner node is the result of this Module or function; see `calls.py`."""
+
+    maker: str | type
+    start: int
+    inner: "Call | None"  # the call that gave the same node to this one
+
+
 class Noted(Tensor):
     """The part of `Value` that takes those notes."""
 
@@ -38,7 +46,7 @@ class Noted(Tensor):
     op: Operation | None
     inputs: tuple[Self | None, ...]
     seen: tuple[Array, ...]
-    note: Fault | Past | Literal["parameter"]  # often unset; the last lets a Module thaw a leaf
+    note: Fault | Past | Call | Literal["parameter"]  # often unset; the last lets a leaf be thawed
 
     def _take_note(self, op: Operation, inputs: Sequence[Self | None], seen: list[Array]) -> None:
         fault, depth, numbers = None, 0, self._array

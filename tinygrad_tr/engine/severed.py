@@ -23,8 +23,8 @@ _UNMARKED = {np.sign, np.floor, np.ceil, np.rint, np.copy, np.zeros_like, np.one
 def _refuse(*arguments: object) -> NoReturn:
     raise ValueError(
         "this cost uses a NumPy result of tg.grad, which depends on weights but has no graph, so "
-        "their gradient would be wrong: give that function its argument as a Value, or, if the "
-        "result is meant as a constant, take np.array(result)"
+        "their gradient would be wrong: call that function with an argument as a Value (with wrt=, "
+        "any one will do), or, if the result is meant as a constant, take np.array(result)"
     )
 
 
@@ -42,7 +42,7 @@ class Severed:
     mark: Mark
 
     @property
-    def as_value(self) -> Value:
+    def as_node(self) -> Value:
         """What a graph takes in its place."""
         node = Value(np.array(self)[()], op=_CUT)
         node.inputs, node.seen = (self.mark.weight,), (self.mark.weight.array,)
@@ -50,7 +50,7 @@ class Severed:
 
     def _call(self, f: Callable[..., object], /, *args: object, **kwargs: object) -> object:
         if any(isinstance(x, Tensor) for x in args):
-            return f(*[x.as_value if isinstance(x, Severed) else x for x in args], **kwargs)
+            return f(*[x.as_node if isinstance(x, Severed) else x for x in args], **kwargs)
         result = f(*map_within(args, _plain), **map_within(kwargs, _plain))
         # The point plus a multiple of its slope is a step of descent: a new point, and no slope.
         moved = f in (np.add, np.subtract) and not isinstance(args[0], Severed)

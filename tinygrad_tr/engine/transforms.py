@@ -1,6 +1,7 @@
 """Derivatives as functions: `grad` and its kin, and `primitive` for rules of your own."""
 
 import functools
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import operations as ops
-from .conversion import floats, frozen, shaped_like
+from .conversion import floats, shaped_like, snapshot
 from .mode import MODE, switch
 from .operations import Array, Operation, Rule
 from .severed import Mark, severed
@@ -69,7 +70,10 @@ def gradients(
 
 def result_of(f: Function, *args: object, **kwargs: object) -> Value:
     """Call `f`, and make one Value of whatever it returns."""
-    result = f(*args, **kwargs)
+    return _one_value(f(*args, **kwargs))
+
+
+def _one_value(result: object) -> Value:
     if result is None:
         raise TypeError("the function returned None; it must return its result")
     return as_value(np.stack(result) if isinstance(result, list | tuple) else cast(Array, result))
@@ -100,8 +104,23 @@ def _refuse_if_bypassed(given: object, point: Value, y: Value, since: int) -> No
         )
 
 
+def _refuse_if_cut(f: Function, args: Sequence[object], points: dict[int, Value], y: Value) -> None:
+    """A bare number may be a constant. If it follows each nudge of the point, it is not."""
+    nudged = [y.array]
+    for h in 1e-4, 2e-4:
+        moved = {i: Value(x.array + h * (1 + abs(x.array))) for i, x in points.items()}
+        nudged.append(result_of(f, *(moved.get(i, x) for i, x in enumerate(args))).array)
+    if not any(np.array_equal(a, b, equal_nan=True) for a, b in itertools.pairwise(nudged)):
+        raise ValueError(
+            "the function's result follows its argument but has no graph back to it, so the slope "
+            "would be 0: compute it from the Value itself, without .data or .item()"
+        )
+
+
 def _value_and_jacobian(f: Function, argnums: Argnums, wrt: Wrt, scalar: bool) -> Derivative:
     positions = [argnums] if isinstance(argnums, int) else list(argnums)
+    if not callable(f):
+        raise TypeError("give a function, as in tg.grad(lambda: loss(net(x), y), wrt=...)()")
     leaves = None if wrt is None else leaves_in(wrt)
     if leaves is not None and (argnums != 0 or not leaves):
         raise ValueError("give either argnums=, or wrt= with one or more leaves")
@@ -118,7 +137,9 @@ def _value_and_jacobian(f: Function, argnums: Argnums, wrt: Wrt, scalar: bool) -
             # A new node for each argument keeps this derivative apart from those around it.
             fresh = {} if leaves else {i % len(args): _point(args[i]) for i in positions}
             points = leaves or [fresh[i % len(args)] for i in positions]
-            y = result_of(f, *(fresh.get(i, x) for i, x in enumerate(args)), **kwargs)
+            y = _one_value(result := f(*(fresh.get(i, x) for i, x in enumerate(args)), **kwargs))
+            if fresh and not (mode.nested or y.requires_grad or isinstance(result, Value)):
+                _refuse_if_cut(functools.partial(f, **kwargs), args, fresh, y)
             if scalar and y.size != 1:
                 raise ValueError(
                     f"a gradient needs one number, but the function returned shape {y.shape}: "
@@ -131,7 +152,7 @@ def _value_and_jacobian(f: Function, argnums: Argnums, wrt: Wrt, scalar: bool) -
         for i, point in fresh.items() if weights else ():
             _refuse_if_bypassed(args[i], point, y, since)
         results: list[object] = [y, *map(as_value, slopes)] if keep else []
-        results = results or [frozen(x).copy() for x in (y, *slopes)]
+        results = results or [snapshot(x).copy() for x in (y, *slopes)]
         if weights and mode.grad and not keep:
             results = [severed(x, Mark(weights[0], points[0].array)) for x in results]
         for leaf in leaves or ():

@@ -1,7 +1,8 @@
 """`Value`: a number or an array that remembers how it was computed.
 
-`apply` is the forward pass, and `backward` starts the backward one, which is in `walk.py`. Each
-operator, such as `a * b`, is one call of `apply`: `tensor.py` spells them out.
+Read `apply`, which is the forward pass, and `backward`, whose work is in `walk.py`. The base
+classes can wait. They make each operator one call of `apply`, so that `a * b` is
+`a.apply(multiply, a, b)` (`tensor.py`), and they catch mistakes (`habits.py`, `notes.py`).
 """
 
 import itertools
@@ -9,13 +10,13 @@ import itertools
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .conversion import floats, frozen, shaped_like
+from .conversion import floats, shaped_like, snapshot
 from .habits import Habits
 from .mode import MODE
 from .operations import Array, Operation, detach
 from .walk import walk
 
-_counter = itertools.count()
+counter = itertools.count()
 
 
 class Value(Habits):
@@ -38,33 +39,37 @@ class Value(Habits):
         dtype: DTypeLike | None = None,
         op: Operation | None = None,
     ) -> None:
+        # A user's numbers are checked and copied. An operation's are new already.
         self._array = data if op else floats(data, dtype)  # type: ignore[assignment]
         self._lent = False  # whether the user holds `_array`, and may write to it
         self._grad: Array | None = None
         self.has_grad = False  # whether a gradient has come since `.grad` was cleared
         self.label, self.requires_grad = label, requires_grad
-        self.number = next(_counter)  # a node is always newer than its inputs
+        self.number = next(counter)  # a node is always newer than its inputs
         self.op = op  # what made it; None for a leaf
         self.inputs: tuple[Value | None, ...] = ()  # what `op` was given; None for a bare number
         self.seen: tuple[Array, ...] = ()  # the numbers in those inputs at that moment
 
     def apply(self, op: Operation, *arguments: object) -> "Value":
-        """Run an operation. If a gradient will have to pass, link the result to its inputs."""
+        """Run `op` on the arguments, of which this Value is one, and link the result to them."""
         inputs: list[Value | None] = []
         seen, needs_grad, mode = [], False, MODE.get()
         for x in arguments:
-            if isinstance(x, Value) or isinstance(x := getattr(x, "as_value", x), Value):
+            if isinstance(x, Value):
                 inputs.append(x)
                 seen.append(x.array)
                 needs_grad |= x.requires_grad
+            elif hasattr(x, "as_node"):  # a NumPy slope from `grad`: see severed.py
+                return self.apply(op, *[getattr(x, "as_node", x) for x in arguments])
             else:
                 inputs.append(None)
-                seen.append(frozen(x))
+                seen.append(snapshot(x))
+        # An observer is whoever has asked to watch the engine. Usually there is none.
         numbers = mode.observer.operation(op, seen) if mode.observer else op.forward(*seen)
         result = Value(numbers, op=op)
         if needs_grad and op.rules and mode.grad:
             result.inputs, result.seen = tuple(inputs), tuple(seen)
-        else:  # nothing to go back to: it is a constant
+        else:  # no gradient will ever pass, so it is a constant with no graph
             result.op, result.requires_grad = None, False
             result._take_note(op, inputs, seen)
         return result
@@ -74,16 +79,7 @@ class Value(Habits):
 
         Leaves add to their `.grad`; inner nodes show the latest pass.
         """
-        if not self.requires_grad:
-            raise ValueError(
-                "this result has no graph to go back through: it was computed under no_grad(), "
-                "or only from Values that need no gradient"
-            )
-        if gradient is None and self.size != 1:
-            raise ValueError(
-                f"backward() needs one number, but this result has shape {self.shape}: "
-                "call .sum().backward(), or pass a gradient of that shape"
-            )
+        self._check_backward(gradient)
         seed = shaped_like(self, 1 if gradient is None else gradient, "gradient")
         for node, g in walk(self, seed).items():
             if node.op is not None:
@@ -97,14 +93,14 @@ class Value(Habits):
         """The slope that `backward` found, in the shape of `data`. It starts at zero."""
         if self._grad is None:
             self._grad = shaped_like(self, 0, "gradient")
-        self._grad_unused = self.has_grad
+        self._grad_unused = self.has_grad  # by this, habits.py knows `p -= ...` for an update
         return self._grad
 
     @grad.setter
     def grad(self, gradient: ArrayLike | None) -> None:
-        self.has_grad = not (gradient is None or (type(gradient) in (int, float) and gradient == 0))
-        self._grad = None if gradient is None else shaped_like(self, gradient, "gradient")
-        self._grad_unused = False
+        cleared = gradient is None or (type(gradient) in (int, float) and gradient == 0)
+        self._grad = None if cleared else shaped_like(self, gradient, "gradient")
+        self.has_grad, self._grad_unused = not cleared, False
 
     # A graph must keep the numbers that it saw, but the user may write to a leaf's. So an array
     # is either shared with graphs (`array`) or lent to the user (`data`), and never both.
@@ -125,8 +121,8 @@ class Value(Habits):
     @property
     def data(self) -> Array:
         """The numbers. A leaf's may be changed; graphs built earlier keep what they saw."""
-        if self.op is not None or not self.shape:
-            return detach(self.array)  # read-only
+        if self.op is not None or not self.shape:  # a result is final; a scalar has no elements
+            return detach(self.array)
         if observer := MODE.get().observer:
             observer.read(self)
         if not self._lent:
@@ -136,16 +132,13 @@ class Value(Habits):
     @data.setter
     def data(self, data: ArrayLike) -> None:
         if self.op is not None:
-            raise ValueError("only a leaf's data can be set; make one with Value(v.data)")
+            raise ValueError(
+                f"only a leaf's data can be set, and this is a result of {self.op.name}: write "
+                "w.data[i] = ... for a part of a leaf, or Value(0.1 * numbers) for a new one"
+            )
         if data is not self._array:  # as it is after `v.data -= ...`
             self.assign(shaped_like(self, data, "data"))
         self._grad_unused = False
-
-    def __reduce__(self) -> tuple[object, ...]:
-        if self.op is not None:
-            raise TypeError("copying a computed Value would cut its graph: pass .data or .detach()")
-        marks = {"note": "parameter"} if getattr(self, "note", None) == "parameter" else {}
-        return Value, (self.array, self.label, self.requires_grad), (None, marks)
 
     def __repr__(self) -> str:
         details = [np.array2string(np.asarray(self.array), separator=", ", prefix="Value(")]
@@ -156,5 +149,5 @@ class Value(Habits):
 
 def as_value(x: ArrayLike) -> Value:
     """`x` itself if it is a Value, otherwise a Value that needs no gradient."""
-    x = getattr(x, "as_value", x)
+    x = getattr(x, "as_node", x)
     return x if isinstance(x, Value) else Value(x, requires_grad=False)

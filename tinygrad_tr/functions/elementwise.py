@@ -6,6 +6,7 @@ import numpy as np
 
 from ..engine import Tensor
 from ..engine import operations as ops
+from ..engine.calls import boxed
 from ..engine.operations import NUMPY
 from .shapes import implements
 
@@ -23,6 +24,7 @@ def softplus(x: Tensor) -> Tensor:
 
 
 @implements(np.clip)
+@boxed
 def clip(
     x: Tensor, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None
 ) -> Tensor:

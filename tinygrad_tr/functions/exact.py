@@ -12,6 +12,7 @@ import numpy as np
 
 from ..engine import Array, Tensor, Value, as_value
 from ..engine import operations as ops
+from ..engine.calls import boxed
 from ..engine.notes import REARRANGING
 from ..engine.transforms import as_seen
 from .shapes import implements
@@ -94,18 +95,21 @@ def exact_log(
 
 
 @implements(np.log)
+@boxed
 def log(x: Tensor) -> Tensor:
     """The natural logarithm."""
     return exact_log(x, ops.log) if isinstance(x, Value) else ops.log(x)
 
 
 @implements(np.log2)
+@boxed
 def log2(x: Tensor) -> Tensor:
     """The logarithm to the base 2."""
     return log(x) / math.log(2) if probability(x) else ops.log2(x)
 
 
 @implements(np.log1p)
+@boxed
 def log1p(x: Tensor) -> Tensor:
     """log(1 + x)."""
     if (

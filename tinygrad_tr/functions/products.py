@@ -4,10 +4,12 @@ import numpy as np
 
 from ..engine import Array
 from ..engine import operations as ops
+from ..engine.calls import boxed
 from .shapes import implements
 
 
 @implements(np.dot)
+@boxed
 def dot(a: Array, b: Array) -> Array:
     """NumPy's dot: sum over the last axis of `a` and the second to last of `b`."""
     if np.ndim(a) == 0 or np.ndim(b) == 0:
@@ -18,6 +20,7 @@ def dot(a: Array, b: Array) -> Array:
 
 
 @implements(np.outer)
+@boxed
 def outer(a: Array, b: Array) -> Array:
     """The table of all products a[i] * b[j]."""
     return ops.multiply(np.reshape(a, (-1, 1)), np.ravel(b))

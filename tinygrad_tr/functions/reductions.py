@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..engine import Array, Tensor, Value
 from ..engine import operations as ops
+from ..engine.calls import boxed
 from ..engine.operations import NUMPY
 from .shapes import Axis, axes_of, implements, like
 
@@ -35,12 +36,14 @@ def min(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
 
 
 @implements(np.mean)
+@boxed
 def mean(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     """The average over the axes."""
     return sum(x, axis, keepdims=keepdims) / _count(x, axis)
 
 
 @implements(np.var)
+@boxed
 def var(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The variance: squared deviations, added up and divided by n - ddof."""
     squares = sum((x - mean(x, axis, keepdims=True)) ** 2, axis, keepdims=keepdims)
@@ -65,6 +68,7 @@ def _length(x: Tensor, axis: Axis, keepdims: bool, divisor: int = 1) -> Tensor:
 
 
 @implements(np.std)
+@boxed
 def std(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The standard deviation. Its gradient is 0 where all elements are equal."""
     deviations = x - mean(x, axis, keepdims=True)
@@ -72,6 +76,7 @@ def std(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) 
 
 
 @implements(np.linalg.norm)
+@boxed
 def norm(x: Tensor, ord: object = None, axis: Axis = None, keepdims: bool = False) -> Tensor:
     """The 2-norm: the root of the summed squares. Its gradient is 0 at the origin."""
     if ord not in (None, 2 if len(axes_of(x, axis)) == 1 else "fro"):
@@ -92,6 +97,7 @@ def all(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Array:
 
 
 @implements(np.prod)
+@boxed
 def prod(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     """The product, multiplied out in pairs: no division, so zeros need no special case."""
     axes = axes_of(x, axis)
@@ -111,14 +117,11 @@ def cumsum(x: Tensor, axis: int | None = None) -> Tensor:
     return ops.cumsum(x, axis)
 
 
-def _named(label: str, x: Tensor) -> Tensor:
-    cast(Value, x).label = label  # so that a picture says what these steps add up to
-    return x
-
-
 def _peak(x: Tensor, axis: Axis) -> Tensor:
     """A shift that keeps exp from overflowing. It cancels, so it needs no gradient."""
-    return _named("max", (max if x.size else sum)(x.detach(), axis, keepdims=True))
+    peak = (max if x.size else sum)(x.detach(), axis, keepdims=True)
+    cast(Value, peak).label = "max"  # for pictures
+    return peak
 
 
 def _below_peak(x: Tensor, axis: Axis) -> Tensor:
@@ -130,6 +133,7 @@ def _below_peak(x: Tensor, axis: Axis) -> Tensor:
 
 
 @implements()
+@boxed
 def logsumexp(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     """log(sum(exp(x))), without overflow."""
     peak = _peak(x, axis)
@@ -140,17 +144,19 @@ def logsumexp(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor
 
 
 @implements()
+@boxed
 def log_softmax(x: Tensor, axis: Axis = -1) -> Tensor:
     """The logarithm of `softmax`, finite even where that rounds to 0."""
     x = _below_peak(x, axis)
-    return _named("log_softmax", x - sum(x.exp(), axis, keepdims=True).log())
+    return x - sum(x.exp(), axis, keepdims=True).log()
 
 
 @implements()
+@boxed
 def softmax(x: Tensor, axis: Axis = -1) -> Tensor:
     """exp(x), scaled to add up to 1 along the axis."""
     powers = _below_peak(x, axis).exp()
-    return _named("softmax", powers / sum(powers, axis, keepdims=True))
+    return powers / sum(powers, axis, keepdims=True)
 
 
 NUMPY["argmax"] = NUMPY[np.argmax] = lambda x, *args, **kw: np.asarray(x.array).argmax(*args, **kw)

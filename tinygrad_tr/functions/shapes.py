@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..engine import Array, Tensor
 from ..engine import operations as ops
+from ..engine.calls import boxed
 from ..engine.operations import NUMPY
 
 Axis: TypeAlias = int | Sequence[int] | None
@@ -91,14 +92,18 @@ def concatenate(arrays: Sequence[Tensor | Array], axis: int | None = 0) -> Tenso
     return ops.join(concatenate(arrays[:half], axis), concatenate(arrays[half:], axis), axis)
 
 
+@implements(np.stack)
+@boxed
+def stack(arrays: Sequence[Array], axis: int = 0) -> Tensor | Array:
+    """Join along a new axis."""
+    return concatenate([np.expand_dims(x, axis) for x in arrays], axis)
+
+
 NUMPY[np.reshape] = lambda x, shape: reshape(x, shape)
 NUMPY[np.transpose] = lambda x, axes=None: transpose(x) if axes is None else transpose(x, axes)
 NUMPY[np.expand_dims] = lambda x, axis: reshape(x, np.expand_dims(like(x), axis).shape)
 NUMPY[np.broadcast_to] = lambda x, shape: ops.broadcast_to(
     x, *np.broadcast_to(like(x), shape).shape
-)
-NUMPY[np.stack] = lambda arrays, axis=0: concatenate(
-    [np.expand_dims(x, axis) for x in arrays], axis
 )
 NUMPY[np.hstack] = lambda xs: concatenate(xs, int(np.ndim(xs[0]) > 1))
 NUMPY[np.vstack] = lambda xs: concatenate([x if np.ndim(x) > 1 else np.ravel(x)[None] for x in xs])

@@ -1,13 +1,14 @@
 """What all losses share: matching rows, weighting them, and reducing them to a cost."""
 
 import math
-from typing import TypeAlias, cast
+from typing import NoReturn, TypeAlias, cast
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import forbid_rows, match, numbers
 from ..engine import Array, Tensor, Value, as_value, forbid
 from ..engine import operations as ops
+from ..engine.notes import Call
 from ..nn import Module
 
 Weighted: TypeAlias = tuple[Array, Array | None]  # targets, and a weight for each
@@ -25,7 +26,13 @@ class Loss(Module):
     8.0
     """
 
-    def __init__(self, reduction: str = "mean") -> None:
+    symmetric = True  # as far as is known: whether its arguments could change places
+
+    def __init__(self, reduction: str = "mean", *mistaken: NoReturn) -> None:
+        if mistaken or not isinstance(reduction, str):
+            raise TypeError(
+                f"make the loss, then call it: {type(self).__name__}()(prediction, target)"
+            )
         if reduction not in ("mean", "sum", "none"):
             raise ValueError(f'reduction must be "mean", "sum" or "none", not {reduction!r}')
         self.reduction = reduction
@@ -52,6 +59,8 @@ class Loss(Module):
         """Reduce the losses of prepared targets, taking the weights as they are."""
         losses = as_value(self.each(prediction, target))
         if weight is not None:
+            if not losses.shape and weight.size > 1:
+                raise ValueError("each() must give a loss for each row, and not their mean or sum")
             weight = along_rows(weight, losses.ndim)
             losses = ops.where(weight == 0, 0, losses) * weight  # even an infinite loss drops out
         if self.reduction == "none":
@@ -61,6 +70,11 @@ class Loss(Module):
     def forward(
         self, prediction: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
     ) -> Value:
+        from_model = isinstance(getattr(target, "note", None), Call)
+        if from_model and not (self.symmetric or isinstance(prediction, Tensor)):
+            raise TypeError(
+                "the order is loss(prediction, target), but the model's output is second"
+            )
         output = as_value(prediction)
         y = _checked(target, "the target", dtype := output.dtype)
         if not output.shape and y.shape:  # one constant predicts every row

@@ -15,6 +15,8 @@ from .base import Loss, Weighted
 class _Entropy(Loss):
     """A loss in nats or bits, with an optional weight for each class."""
 
+    symmetric = False
+
     def __init__(
         self,
         reduction: str = "mean",

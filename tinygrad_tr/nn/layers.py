@@ -158,6 +158,8 @@ class MLP(Sequential):
         dtype: DTypeLike = "float64",
         dropout: float = 0,
     ) -> None:
+        if not np.iterable(sizes):
+            raise TypeError("MLP takes all its sizes in one list, inputs first: MLP([3, 4, 4, 1])")
         if activation not in ACTIVATIONS:
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, not {activation!r}")
         if len(sizes) < 2:

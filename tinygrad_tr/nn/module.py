@@ -1,10 +1,16 @@
 """`Module`: a function with parameters, which it finds among its own attributes."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from ..engine import Stream, Value, switch
+from ..engine.calls import note_call
+from ..engine.habits import Elsewhere
 from ..engine.mode import MODE
+from ..engine.value import counter
 from ..locales import say
 from ..text import table
 
@@ -43,6 +49,12 @@ def state_of(item: object) -> State:
     return State(leaves, {name: x for name, x in found.items() if isinstance(x, Stream)})
 
 
+def copy_of(model: "Module") -> "Module":
+    """A deep copy, in which results that `forward` has kept are cut from their graph."""
+    kept = (x for _, x in members(model) if isinstance(x, Value) and x.op is not None)
+    return copy.deepcopy(model, {id(x): x.detach() for x in kept})
+
+
 def is_parameter(leaf: Value) -> bool:
     """Whether a leaf is trained or frozen, rather than a buffer."""
     return leaf.requires_grad or getattr(leaf, "note", None) == "parameter"
@@ -78,12 +90,17 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} must define forward()")
 
     def __call__(self, *args: object, **kwargs: object) -> Value:
-        if not MODE.get().in_place:
-            return self.forward(*args, **kwargs)
-        with switch(in_place=False):  # `h = self.bias; h += ...` must mean the same in no_grad()
-            return self.forward(*args, **kwargs)
+        if MODE.get().in_place:  # `h = self.bias; h += ...` must mean the same in no_grad()
+            with switch(in_place=False):
+                return Module.__call__(self, *args, **kwargs)
+        start = next(counter)
+        note_call(type(self), start, result := self.forward(*args, **kwargs))
+        return result
 
     def __setattr__(self, name: str, item: object) -> None:
+        old = vars(self).get(name)
+        if isinstance(old, Value) and old.requires_grad and isinstance(item, np.ndarray | float):
+            raise TypeError(f"bare numbers in .{name} would never be trained: set .{name}.data")
         super().__setattr__(name, item)
         for path, member in members(item, name, {id(self)}):
             if isinstance(member, Value) and member.op is None:
@@ -150,3 +167,15 @@ class Module:
         rows = [(name, str(p.shape), p.size) for name, p in self.named_parameters()]
         total = (say("total"), "", sum(row[2] for row in rows))
         return table([say("parameter"), say("shape"), say("count")], [*rows, total], left=2)
+
+
+# Keras's and PyTorch's names. A subclass may use them for its own ends, so their types stay open.
+for _name, _ours in {
+    "fit": "tg.fit(model, loss, optimizer, x, y, epochs=...)",
+    "predict": "model(x).data",
+    "state_dict": "tg.save(path, model)",
+    "load_state_dict": "tg.load(path, into=model)",
+    "trainable": "layer.requires_grad",
+    "weights": "layer.weight, or model.parameters()",
+}.items():
+    setattr(Module, _name, Elsewhere(_ours, _name))

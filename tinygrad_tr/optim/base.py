@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..engine import Array, Stream, Value, as_value
-from ..engine.conversion import frozen
+from ..engine.conversion import snapshot
+from ..engine.habits import Elsewhere
 from ..locales import mistake
 from ..nn.module import is_parameter
 from .sampler import Sampler
@@ -65,6 +66,17 @@ class Optimizer:
         self.sampler.batch_size = Sampler(size).batch_size
 
     @property
+    def seed(self) -> int:
+        """The seed of the order in which rows are visited."""
+        return self.sampler.seed
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self.sampler.seed = Sampler(None, seed).seed
+
+    learning_rate = Elsewhere("optimizer.lr", "learning_rate")
+
+    @property
     def bounds(self) -> tuple[Array, Array] | None:
         """(low, high), into which each step is projected; None leaves a side open."""
         return self._bounds
@@ -84,8 +96,14 @@ class Optimizer:
             self._memory = {name: [as_value(zero) for zero in zeros] for name in names}
         return self._memory
 
-    def change(self, p: Value, rate: Array, *memory: Array) -> tuple[Array, ...]:
-        """What to add to a parameter, given its `.grad`, followed by its new memory."""
+    def _coefficients(self, p: Value, rate: Array) -> Sequence[Array]:
+        return (rate,)
+
+    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
+        """What to add to a parameter whose gradient is `g`, followed by its new memory.
+
+        The first of the `coefficients` is the rate.
+        """
         raise NotImplementedError
 
     def step(self) -> None:
@@ -96,7 +114,8 @@ class Optimizer:
                 continue
             self._idle, dtype = None, p.dtype
             own_rate = rate if rate.dtype == dtype else rate.astype(dtype)
-            change, *remembered = self.change(p, own_rate, *map(frozen, memory))
+            coefficients = self._coefficients(p, own_rate)
+            change, *remembered = self.change(p.grad, coefficients, *map(snapshot, memory))
             moved = p.array + change
             if self._bounds is not None:
                 moved = np.clip(moved, *(side.astype(dtype) for side in self._bounds))
@@ -141,8 +160,8 @@ def _checked(bounds: Sequence[ArrayLike | None], params: list[Value]) -> tuple[A
 
 
 def _listed(params: Iterable[Value]) -> list[Value]:
-    if hasattr(params, "parameters"):
-        raise TypeError("give the optimizer model.parameters(), not the model")
+    if hasattr(params, "parameters") or callable(params):
+        raise TypeError("give the optimizer model.parameters(), with its brackets")
     listed = [params] if isinstance(params, Value) else [*params, *getattr(params, "frozen", ())]
     if not listed:
         raise ValueError("the optimizer got no parameters")
@@ -150,6 +169,11 @@ def _listed(params: Iterable[Value]) -> list[Value]:
 
 
 def _leaf(p: Value) -> Value:
+    if isinstance(p, list | dict):
+        raise TypeError(
+            "the parameters are one flat list, as in [*model.parameters(), extra]; for different "
+            "rates, make one optimizer for each group"
+        )
     if not isinstance(p, Value):
         raise TypeError(f"a parameter must be a Value, not {type(p).__name__}: wrap it in Value()")
     if p.op is not None:

@@ -1,7 +1,7 @@
 """The optimizers. The three descents differ only in how many rows a step sees."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -37,11 +37,11 @@ class MiniBatch(Optimizer):
     def remembers(self) -> tuple[str, ...]:
         return ("velocity",) if self.momentum else ()
 
-    def change(self, p: Value, rate: Array, *memory: Array) -> tuple[Array, ...]:
+    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
         if not memory:
-            return (p.grad * -rate,)
-        velocity = self.momentum * memory[0] + p.grad
-        return velocity * -rate, velocity
+            return (g * -coefficients[0],)
+        velocity = self.momentum * memory[0] + g
+        return velocity * -coefficients[0], velocity
 
 
 class GD(MiniBatch):
@@ -107,11 +107,14 @@ class Adam(Optimizer):
     def remembers(self) -> tuple[str, ...]:
         return "mean", "mean_square"
 
-    def change(self, p: Value, rate: Array, *memory: Array) -> tuple[Array, ...]:
-        (first, second), g = self.counts[p].draw(1)[0].astype(p.dtype), p.grad
+    def _coefficients(self, p: Value, rate: Array) -> Sequence[Array]:
+        first, second = self.counts[p].draw(1)[0].astype(p.dtype)
+        return rate * first, second
+
+    def change(self, g: Array, coefficients: Sequence[Array], *memory: Array) -> tuple[Array, ...]:
         m = self.betas[0] * memory[0] + (1 - self.betas[0]) * g
         v = self.betas[1] * memory[1] + (1 - self.betas[1]) * (g * g)
-        return -rate * first * m / (np.sqrt(v) * second + self.eps), m, v
+        return -coefficients[0] * m / (np.sqrt(v) * coefficients[1] + self.eps), m, v
 
 
 class _Corrections(Stream):

@@ -1,6 +1,7 @@
 """`fit`: checks what it is given, and then trains."""
 
 from collections.abc import Iterable
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,14 @@ from .loop import Loop
 from .objective import Function, Objective, checked_rows
 
 _ORDER = "the order is fit(model, loss, optimizer, x, y)"
+_KERAS = {
+    "batch_size": "give it to the optimizer, as in optim.Adam(params, lr, batch_size=32)",
+    "lr": "give it to the optimizer",
+    "validation_split": "split the rows yourself, and pass validation=(x, y)",
+    "validation_data": "write validation=(x, y)",
+    "sample_weight": "write weight=",
+    "verbose": "write progress=",
+}
 
 
 def fit(
@@ -33,6 +42,7 @@ def fit(
     keep: Iterable[int] = (),
     compile: bool | None = None,
     progress: bool | None = None,
+    **mistaken: NoReturn,
 ) -> History:
     """Train `model` on the rows of `x` and `y` for so many `epochs`, or so many `steps`.
 
@@ -51,6 +61,8 @@ def fit(
     >>> print(f"{net([1, 0, 1]):.8f}")
     0.99701713
     """
+    for name in mistaken:
+        raise TypeError(f"fit takes no {name}=: {_KERAS.get(name, 'see help(tg.fit)')}")
     if (epochs is None) == (steps is None):
         raise TypeError("give fit either epochs= or steps=")
     if patience is not None and whole("patience", patience) and validation is None:

@@ -45,14 +45,26 @@ class Loop:
 
     def _check_graph(self, cost: Value) -> None:
         """The first cost shows what the optimizer can reach."""
-        self.checked, held = True, set(self.optimizer.params)
-        named, reached = self.objective.model.named_parameters(), set(ancestors(cost))
-        lost = held - reached - set(state_of(self.objective.model).leaves.values())
-        lost -= set(state_of([self.objective.loss, self.objective.penalty]).leaves.values())
-        if lost and (new := [name for name, p in named if p not in held]):
+        self.checked, held, reached = True, set(self.optimizer.params), set(ancestors(cost))
+        objective, named = self.objective, self.objective.model.named_parameters()
+        owned = set(state_of([objective.model, objective.loss, objective.penalty]).leaves.values())
+        if held - reached - owned and (new := [name for name, p in named if p not in held]):
             raise ValueError(
                 f"the optimizer holds a weight that the model has lost, so {new[0]} would never be "
                 "trained: make the optimizer after replacing a weight, or set the old one's .data"
+            )
+        fresh = [
+            x for x in reached if x.op is None and x.requires_grad and x.number > self.lowest.number
+        ]
+        if any(getattr(x, "note", None) == "parameter" for x in fresh):
+            raise ValueError(
+                "a layer made inside forward would never be trained: make it in __init__"
+            )
+        cut = [name for name, p in named if p in held and p not in reached and p.ndim > 1]
+        if cut and any(x.any() for x in fresh):  # a state that starts at zero is no such thing
+            raise ValueError(
+                f"no gradient reaches {cut[0]}, and forward makes a new Value from bare numbers: "
+                "compute on Values throughout, without .data, or pass requires_grad=False"
             )
 
     def _leaves(self) -> dict[str, Value]:

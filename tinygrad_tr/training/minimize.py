@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..arrays import numbers, positive, whole
 from ..compiler import Outcome
 from ..engine import Array, Value, result_of, switch
-from ..engine.transforms import value_and_grad
+from ..engine.transforms import jacobian, value_and_grad
 from ..optim import GD
 from ..optim.base import Bounds
 from ..optim.schedules import Rate
@@ -68,7 +68,8 @@ def minimize(
 
     def step() -> Outcome:
         optimizer.zero_grad()
-        y = cost(x)
+        if not (y := cost(x)).requires_grad:
+            x.grad = jacobian(f)(x.array).reshape(x.shape)  # zeros, or why there is no graph
         return descend(y, optimizer, y.array, x.array)
 
     with np.errstate(all="ignore"), switch(grad=True, in_place=False):

@@ -52,6 +52,11 @@ class Objective:
     ) -> None:
         if isinstance(loss, type) or not callable(loss):
             raise TypeError(f"the loss must be a function or an instance like MSE(), not {loss!r}")
+        arguments = getattr(getattr(loss, "__code__", None), "co_varnames", ())
+        if arguments[:2] == ("y_true", "y_pred"):
+            raise TypeError(
+                "fit calls loss(prediction, target): write your loss as (y_pred, y_true)"
+            )
         if penalty is not None and not callable(penalty):
             raise TypeError("the penalty must be a function of the model, such as losses.L2(0.01)")
         self.model, self.loss, self.penalty = model, loss, penalty

@@ -1,5 +1,6 @@
 """The survey lesson as one experiment, for the command and its report."""
 
+import contextlib
 import copy
 import functools
 import itertools
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import losses, metrics, nn, optim
-from ..engine import Array, Value, no_grad
+from ..engine import Array, Value
+from ..locales import say
 from .fit import fit
 from .history import Diverged
 
@@ -19,6 +21,7 @@ LOSSES: dict[str, type[losses.Loss]] = {
 }
 OPTIMIZERS = ("gd", "sgd", "minibatch")
 MOST_HIDDEN = 1000
+MARGIN = 0.25  # how far a prediction may be from its 0 or 1, and count as right
 PROSPECTS = np.array(list(itertools.product([0, 1], repeat=3)), float)
 
 _REPORT_EVERY = 10_000
@@ -34,6 +37,14 @@ class Recipe(NamedTuple):
     optimizer: str = "gd"
     batch_size: int = 2
 
+    def sentence(self) -> str:
+        """The settings in words."""
+        loss, descent = (
+            say(f"loss_{self.loss}"),
+            say(f"descent_{self.optimizer}", size=self.batch_size),
+        )
+        return say("recipe", **self._asdict() | {"loss": loss, "optimizer": descent})
+
 
 class Run(NamedTuple):
     recipe: Recipe
@@ -42,10 +53,28 @@ class Run(NamedTuple):
     weights: dict[int, dict[str, Array]]  # at steps that lie closer together early on
     compiled: bool
 
-    def cost(self) -> Value:
+    def cost(self, model: nn.Module | None = None) -> Value:
         """The summed loss of all four customers, with its graph."""
         x, y = nn.survey_data()
-        return LOSSES[self.recipe.loss]("sum")(self.model(x), y)
+        cost = LOSSES[self.recipe.loss]("sum")((model or self.model)(x), y)
+        cost.label = say("loss")
+        return cost
+
+    def right(self) -> int:
+        """How many customers are predicted on the right side, by a clear margin."""
+        x, y = nn.survey_data()
+        return int(np.sum(abs(self.model(x).array - y) <= MARGIN))
+
+    def learned(self) -> bool:
+        """Whether all of them are."""
+        return self.right() == len(nn.survey_data()[1])
+
+    def verdict(self) -> str:
+        """What this run came to, in words."""
+        if self.learned():
+            return say("survey_learned", margin=MARGIN)
+        advice = "survey_one_neuron" if self.recipe.hidden == 1 else "survey_advice"
+        return f"{say('survey_not_learned', right=self.right(), margin=MARGIN)} {say(advice)}"
 
 
 def with_weights(model: nn.Module, weights: dict[str, Array]) -> nn.Module:
@@ -85,14 +114,10 @@ def train(
     return Run(recipe, model, errors, weights, compiled)
 
 
-def prospects_over_starts(recipe: Recipe, starts: int) -> Array:
-    """Predictions from other random starts: a row for each, and a column for each prospect."""
-    predictions = []
-    for seed in range(starts):
-        try:
-            run = train(recipe._replace(seed=seed))
-        except Diverged:
-            continue
-        with no_grad():
-            predictions.append(run.model(PROSPECTS).data.ravel())
-    return np.reshape(predictions, (-1, len(PROSPECTS)))
+def other_starts(recipe: Recipe, count: int) -> list[Run]:
+    """Runs from `count` seeds other than the recipe's; but for those that diverge."""
+    runs = []
+    for seed in [seed for seed in range(count + 1) if seed != recipe.seed][:count]:
+        with contextlib.suppress(Diverged):
+            runs.append(train(recipe._replace(seed=seed), progress=False))
+    return runs

@@ -1,19 +1,24 @@
 """Pages that work offline. Python computes every number; their script only shows them."""
 
+import base64
 import html
-from typing import Any, NamedTuple
+import io
+from collections.abc import Callable
+from typing import NamedTuple
 
-import numpy as np
-
-from ..engine import Array, Edge, Value
-from ..engine import operations as ops
+from ..arrays import positive, whole
+from ..engine import Array, Value
 from ..files import Where, check_suffix, write
 from ..locales import current_language, say
-from . import graphs
-from .subgraph import Subgraph, bracketed, grid, local_derivative
+from . import graphs, tensors
+from .formulas import Formulas
+from .picture import Picture
+from .steps import Step, Steps
+from .subgraph import Backward, View, name_all
 
-# Their rules multiply the incoming gradient by something of its own shape.
-_SELECTING = {ops.add, ops.subtract, ops.negative, ops.relu, ops.maximum, ops.minimum, ops.where}
+_WHOLE_GRAPH, _NEAREST = 800, 80  # nodes: up to the first all are shown, and beyond it the second
+_MOST_PARAMETERS, _MOST_BOXES, _MOST_TANGLE = 500, 150, 100_000
+_MOST_NUMBERS, _MOST_ACROSS = 150_000, 128  # that can be opened: on a page, and along an axis
 
 
 class Page:
@@ -22,8 +27,8 @@ class Page:
     >>> Page("<p>hello").save(folder / "hello.html")
     """
 
-    def __init__(self, source: str) -> None:
-        self.source = source
+    def __init__(self, source: str, still: Callable[[], Picture] | None = None) -> None:
+        self.source, self.still = source, still
 
     def save(self, path: Where) -> None:
         """Write the .html file."""
@@ -31,125 +36,101 @@ class Page:
         write(path, self.source.encode())
 
     def _repr_html_(self) -> str:
-        frame = '<iframe sandbox="allow-scripts" style="width:100%;height:680px;border:0"'
-        return f'{frame} srcdoc="{html.escape(self.source)}"></iframe>'
+        frame = '<iframe sandbox="allow-scripts" style="width:100%;height:640px;border:0"'
+        frame += f' srcdoc="{html.escape(self.source)}"></iframe>'
+        if self.still is None:
+            return frame
+        # A notebook that is not trusted drops the frame and the style, and so shows the picture.
+        still = f"<p>{html.escape(say('untrusted'))}</p>{self.still().image()}"
+        return (
+            f'{frame}<style>.tg-still {{display: none}}</style><div class="tg-still">{still}</div>'
+        )
 
 
-def fill(template: str, **fields: Any) -> Page:
-    """A page from one of the templates, with all text escaped."""
+def fill(template: str, **fields: object) -> str:
+    """One of the templates, with all text escaped."""
     import jinja2
 
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(say=say, language=current_language(), colors=graphs)
-    return Page(environment.get_template(template).render(fields))
+    tidy = {"trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
+    loader = jinja2.PackageLoader(__package__)
+    environment = jinja2.Environment(loader=loader, autoescape=True, **tidy)  # type: ignore[arg-type]
+    environment.globals.update(say=say, language=current_language(), colors=graphs, show=tensors)
+    return environment.get_template(template).render(fields)
 
 
-class Term(NamedTuple):
-    """Numbers in a line of arithmetic, the sign before them, and what they are."""
+def walkthrough(value: Value, limit: int | None = None, lr: float | None = None) -> Page:
+    """A page that steps through the forward pass, the backward pass and one update at rate `lr`.
 
-    sign: str
-    caption: str
-    grid: list[list[str]]
-
-
-class Step(NamedTuple):
-    phase: str
-    node: int
-    edges: list[str]
-    heading: str
-    lines: list[list[Term]]
-    note: str = ""
-
-
-def walkthrough(value: Value, limit: int = 80) -> Page:
-    """A page that steps through the forward pass and then the backward pass, a node at a time.
+    A graph of up to 800 nodes is shown whole; of a larger or very tangled one, the 80 nearest to
+    the result and 500 parameters. `limit` sets how many nodes.
+    By default, `lr` is the first of 0.1, 0.01, ... that lowers the result.
 
     >>> x = Value(3, label="x")
     >>> walkthrough(x * x).save(folder / "square.html")
     """
-    return fill("walkthrough.html", **walkthrough_fields(value, limit))
+    source = fill("walkthrough.html", tour=Tour(value, limit, lr))
+    return Page(source, lambda: graphs.graph(value))
 
 
-def walkthrough_fields(value: Value, limit: int = 80) -> dict[str, Any]:
-    """What the walkthrough's template shows."""
-    part = Subgraph(value, limit)
-    ids = {node: i for i, node in enumerate(part.nodes)}
-    steps = [_forward(part, node, i) for node, i in ids.items()]
-    steps += [_backward(part, node, ids) for node in part.nodes[::-1] if node in part.gradients]
-    return {"steps": steps, "graph": graphs.draw(part)._repr_svg_()}
+class Level(NamedTuple):
+    """The top of the graph or the inside of one box, with its drawing and its steps."""
+
+    view: View
+    svg: str
+    ids: dict[Value, str]
+    steps: list[Step]
+    legend: list[str]
+    path: list[tuple[int, str]]  # the levels that lead here, and this one
+    opens: dict[Value, int]  # the level inside each box
 
 
-def _term(sign: str, caption: str, x: Array) -> Term:
-    cells = grid(x)
-    if np.ndim(x) == 0 and sign.strip() in ("+", "−", "×", "÷", "^"):
-        cells = [[bracketed(cells[0][0])]]
-    return Term(sign, caption, cells)
+class Tour:
+    """All that the walkthrough's template shows."""
 
+    def __init__(self, value: Value, limit: int | None = None, lr: float | None = None) -> None:
+        self.graph = graph = Backward(value)
+        lr = None if lr is None else positive("lr", lr)
+        whole_graph, nearest = (
+            (_WHOLE_GRAPH, _NEAREST) if limit is None else [whole("limit", limit)] * 2
+        )
+        views = [View(graph, None, whole_graph, _MOST_PARAMETERS)]
+        if limit is None and (views[0].left_out or views[0].tangle() > _MOST_TANGLE):
+            views = [View(graph, None, nearest, _MOST_PARAMETERS)]
+        outer, room = [0], max(whole_graph, _WHOLE_GRAPH)
+        for i, view in enumerate(views):  # which grows as we go
+            for unit in reversed(view.units.values()):
+                if unit.maker and room > 0 and len(views) <= _MOST_BOXES:
+                    views.append(View(graph, unit, min(whole_graph, max(room, _NEAREST)), 0))
+                    outer.append(i)
+                    room -= len(views[-1].nodes)
+        name_all(views)
+        self.levels: list[Level] = []
+        for i, view in enumerate(views):
+            formulas = {node: Formulas(graph, unit) for node, unit in view.units.items()}
+            drawing = graphs.Drawing(view, formulas, for_page=True, prefix=f"l{i}")
+            path = [(0, say("whole_graph"))]
+            if view.box:
+                path = [*self.levels[outer[i]].path, (i, Formulas(graph, view.box).title())]
+                self.levels[outer[i]].opens[view.root] = i
+            steps, legend = Steps(view, formulas, lr).all, graphs.legend(view, for_page=True)
+            self.levels.append(
+                Level(view, drawing.picture().svg(), drawing.ids, steps, legend, path, {})
+            )
+        self.sheets: dict[bytes, tuple[int, str, str]] = {}  # each large tensor: number, map, text
+        self._room = _MOST_NUMBERS
 
-def _forward(part: Subgraph, node: Value, i: int) -> Step:
-    name = part.names[node]
-    if node.op is None:
-        lines = [[_term("", name, part.values[node])]]
-        return Step("forward", i, [], name, lines, say(f"given_{part.role(node)}"))
-    operands = node.seen[: len(node.op.rules)]
-    # Written with a marker for each operand, the expression gives the signs around them.
-    *signs, closing = part.expression(node, ["\0"] * len(operands)).split("\0")
-    line = [
-        _term(sign, part.operand(node, k) if node.inputs[k] is not None else "", x)
-        for k, (sign, x) in enumerate(zip(signs, operands))
-    ]
-    line.append(_term(f"{closing} =", name, node.array))
-    edges = [f"en{i}_{k}" for k in range(len(operands))]
-    return Step("forward", i, edges, part.title(node), [line])
+    def sheet(self, x: Array) -> tuple[int, str, str]:
+        """A large tensor's number on this page, its heat map, and its numbers as text."""
+        from PIL import Image
 
-
-def _backward(part: Subgraph, node: Value, ids: dict[Value, int]) -> Step:
-    name, edges = part.names[node], part.shares[node]
-    heading, total = _partial(part.names[part.root], name), part.gradients[node]
-    if node is part.root:
-        note = say("seed_note" if node.size == 1 else "legend_sum")
-        return Step("backward", ids[node], [], heading, [[_term("", heading, total)]], note)
-    lines = [
-        _chain_rule(part, edge, name, heading if len(edges) == 1 else say("share"))
-        for edge in edges[:8]
-    ]
-    if len(edges) != 1:
-        terms = [_term("+" * bool(k), say("share"), edge.share) for k, edge in enumerate(edges[:8])]
-        terms += [Term("+", say("more_shares", count=len(edges) - 8), [["…"]])] * (len(edges) > 8)
-        lines.append([*terms, _term("=" * bool(terms), heading, total)])
-    used = [f"en{ids[edge.node]}_{edge.position}" for edge in edges if edge.node in ids]
-    return Step(
-        "backward",
-        ids[node],
-        used,
-        heading,
-        lines,
-        say("paths_meet" if len(edges) > 1 else "chain_rule"),
-    )
-
-
-def _partial(above: str, below: str) -> str:
-    return f"∂{above} / ∂{below}"
-
-
-def _chain_rule(part: Subgraph, edge: Edge, name: str, caption: str) -> list[Term]:
-    """Incoming gradient times local derivative, as far as that can be written out."""
-    node, position, share = edge
-    if node not in part.gradients or node.op is None:
-        return [_term("", say("from_left_out"), share)]
-    incoming = _term("", _partial(part.names[part.root], part.names[node]), part.gradients[node])
-    if node.op is ops.matmul and all(np.ndim(x) == 2 for x in node.seen):
-        other = _term("", f"{part.operand(node, 1 - position)}ᵀ", node.seen[1 - position].T)
-        left, right = (other, incoming) if position else (incoming, other)
-        return [left, right._replace(sign="@"), _term("=", caption, share)]
-    if node.size == 1 or node.op in _SELECTING or (node.op.built_in and node.op.masked):
-        local = _term("×", _partial(part.names[node], name), local_derivative(node, position))
-        summed = node.size > np.size(share)
-        return [incoming, local, _term(say("summed_to") if summed else "=", caption, share)]
-    return [incoming, _term(say("back_through", operation=node.op.name), caption, share)]
+        rows = tensors.as_rows(x)
+        if (key := repr(rows.shape).encode() + rows.tobytes()) not in self.sheets:
+            Image.fromarray(tensors.heat(rows, 32)).save(file := io.BytesIO(), "png")
+            part = rows[:_MOST_ACROSS, :_MOST_ACROSS]
+            part = part if part.size <= self._room else part[:8, :8]
+            self._room -= part.size
+            text = "\n".join(" ".join(f"{tensors.number(n):>10}" for n in row) for row in part)
+            if part.size < rows.size:
+                text = f"{say('numbers_cut', part=tensors.shape_text(part))}\n\n{text}"
+            self.sheets[key] = len(self.sheets), base64.b64encode(file.getvalue()).decode(), text
+        return self.sheets[key]

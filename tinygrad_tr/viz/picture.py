@@ -1,12 +1,14 @@
 """`Picture`: DOT source that renders itself, and the colours that all pictures share."""
 
+import base64
 import html
 import os
+import re
+import textwrap
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import graphviz
 
@@ -26,16 +28,16 @@ def escape(text: object, width: int = 48) -> str:
     return html.escape(shorten(printable(text), width)).replace("\\", "\\\\") or " "
 
 
-def digraph(legend: Sequence[str], **attributes: str) -> Any:
+def digraph(legend: Sequence[str], **attributes: str) -> graphviz.Digraph:
     """An empty graph in the common style, with lines of explanation beneath it."""
-    font = {"fontname": "DejaVu Sans", "fontsize": "11"}
-    cell = '<tr><td><font color="#555555" point-size="10">{}</font></td></tr>'
-    lines = "".join(cell.format(escape(line, 200)) for line in ["", *legend])
-    label = f'<<table border="0" cellspacing="0" cellpadding="1">{lines}</table>>'
+    font = {"fontname": "DejaVu Sans", "fontsize": "12"}
+    cell = '<tr><td><font color="#555555">{}</font></td></tr>'
+    lines = [part for line in legend for part in textwrap.wrap(line, 64)]
+    rows = "".join(cell.format(escape(line, 200)) for line in ["", *lines])
+    label = f'<<table border="0" cellspacing="0" cellpadding="1">{rows}</table>>' if lines else ""
+    style = {**font, "label": label, "pad": "0.1", **attributes}
     return graphviz.Digraph(
-        graph_attr={**font, "label": label, "pad": "0.15", **attributes},
-        node_attr=font,
-        edge_attr={**font, "fontsize": "10", "arrowsize": "0.6"},
+        graph_attr=style, node_attr=font, edge_attr={**font, "arrowsize": "0.6"}
     )
 
 
@@ -44,7 +46,7 @@ def stroke(number: float, largest: float, signed: bool = True) -> dict[str, str]
     if not abs(number) < float("inf"):
         return {"color": ALARM, "style": "dotted", "penwidth": "2"}
     color = NEUTRAL if number == 0 or not signed else POSITIVE if number > 0 else NEGATIVE
-    width = 0.6 + 3.4 * abs(number) / (largest or 1)
+    width = 0.6 + 3.4 * min(1, abs(number) / (largest or 1))
     return {
         "color": color,
         "style": "dashed" if number < 0 else "solid",
@@ -97,6 +99,20 @@ class Picture:
         """Write a .svg, .png, .pdf or .dot file."""
         write(path, self.render(check_suffix(path, FORMATS)[1:]))
 
-    def _repr_svg_(self) -> str:
+    def svg(self) -> str:
+        """The picture as an element for a page."""
         svg = self.render().decode()
-        return svg[svg.index("<svg") :]
+        return re.sub(r"<!--.*?-->\n|<title>.*?</title>\n", "", svg[svg.index("<svg") :])
+
+    def image(self) -> str:
+        """The picture as an element that fits a notebook's width, and shows in an untrusted one."""
+        png = self.render("png")
+        width = int.from_bytes(png[16:20]) * 2 // 3  # drawn at 144 dots an inch, and shown at 96
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        return f'<img src="{source}" width="{width}" style="max-width: 100%; height: auto">'
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def _repr_html_(self) -> str:
+        return self.image()

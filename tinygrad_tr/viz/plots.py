@@ -6,7 +6,7 @@ import io
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,11 +20,14 @@ from .picture import NEGATIVE, NEUTRAL, POSITIVE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _COLORS = POSITIVE, NEGATIVE, "#2e8b57", "#6a1b9a", "#111111"
 
 
-def new_axes(ax: Any, standalone: bool = False, **options: Any) -> Any:
+def new_axes(
+    ax: Axes | None, standalone: bool = False, size: tuple[float, float] = (7, 5), **options: object
+) -> Any:
     """`ax`, or new axes: pyplot's, which a notebook shows, or `standalone` ones for a file."""
     if ax is not None:
         return ax
@@ -32,14 +35,14 @@ def new_axes(ax: Any, standalone: bool = False, **options: Any) -> Any:
         from matplotlib.figure import Figure as make
     else:
         from matplotlib.pyplot import figure as make  # type: ignore[assignment]
-    return make(figsize=(7, 5), layout="constrained").add_subplot(**options)
+    return make(figsize=size, layout="constrained").add_subplot(**options)
 
 
-def render(ax: Any, format: str) -> bytes:
+def render(ax: Axes, format: str, dpi: int = 130) -> bytes:
     """The figure around `ax`, as the bytes of a file."""
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
-        ax.figure.savefig(file, format=format, dpi=130)
+        cast("Figure", ax.figure).savefig(file, format=format, dpi=dpi)
     return file.getvalue()
 
 

@@ -1,8 +1,9 @@
-"""The error bowl: a real slice of a model's error, through its first and last weights."""
+"""The error bowl: a slice of a model's real error, which bends with the run to hold all of it."""
 
-import copy
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +12,21 @@ from .. import losses, nn
 from ..arrays import numbers
 from ..engine import Array, Value, as_value, switch
 from ..locales import say
+from ..nn.module import copy_of
 from ..training import History
-from .plots import new_axes, plain
+from .plots import new_axes
+
+if TYPE_CHECKING:
+    from mpl_toolkits.mplot3d import Axes3D
+
+_MOST_STATIONS = 60  # kept steps that the surface passes through exactly, besides the ball's
 
 
 class Bowl:
-    """At (a, b), the first layer is the share a of the way along its journey, and the rest b."""
+    """At (a, b), the weights are the share a of the way along their path, and b to one side.
+
+    The path runs straight from each kept step to the next.
+    """
 
     def __init__(
         self,
@@ -27,60 +37,71 @@ class Bowl:
         loss: Callable[..., Value] | None = None,
     ) -> None:
         self.loss, self.measure = loss or losses.MAE(), "cost" if loss else "mean_absolute_error"
-        self.model = copy.deepcopy(model).eval()
-        self.parameters = dict(self.model.named_parameters())
-        if len(weights) < 2 or len(self.parameters) < 2:
-            raise ValueError(
-                "a bowl needs two parameters, kept at two or more steps: fit(keep=...)"
-            )
+        self.model, self.steps = copy_of(model).eval(), sorted(weights)
+        names = list(weights[self.steps[0]]) if weights else []
+        self.parameters = [dict(self.model.named_values())[name] for name in names]
+        self.ends = np.cumsum([p.size for p in self.parameters])
+        if not names or self.ends[-1] < 2:
+            raise ValueError("a bowl needs two or more weights, kept along the way: fit(keep=...)")
         self.x, self.y = as_value(numbers(x, "x")), as_value(numbers(y, "y"))
-        kept = [weights[step] for step in sorted(weights)]
-        self.first = kept[0]
-        self.journey = {name: kept[-1][name] - kept[0][name] for name in self.parameters}
-        names = list(self.parameters)
+        kept = [np.concatenate([weights[s][n] for n in names], axis=None) for s in self.steps]
+        self.kept = np.array(kept, float)
+        unit = abs(self.kept).max() or 1  # so that no square overflows
+        lengths = np.linalg.norm(np.diff(self.kept / unit, axis=0), axis=1)
+        self.along = np.append(0, np.cumsum(lengths)) / (lengths.sum() or 1)
+        # Sideways, the first layer goes on while the others go back: at a right angle to the run.
         layers = [name.rpartition(".")[0] for name in names]
-        split = layers.count(layers[0]) % len(names) or 1
-        self.groups = names[:split], names[split:]
-        places = [[self._share(now, group) for group in self.groups] for now in kept]
-        self.path = np.array([(a, b, self.height(a, b)) for a, b in places])
+        first = layers.count(layers[0]) % len(names) or 1
+        split = self.ends[first - 1] if len(names) > 1 else self.ends[0] // 2
+        ahead, behind = np.split((self.kept[-1] - self.kept[0]) / unit, [split])
+        ahead, behind = (
+            side if side.any() else np.ones_like(side) / unit for side in (ahead, behind)
+        )
+        ratio = np.linalg.norm(behind) / np.linalg.norm(ahead)
+        self.side = unit * np.concatenate([ahead * ratio, -behind / ratio])
+        self.path = np.array([(a, 0, self._error(w)) for a, w in zip(self.along, self.kept)])
 
-    def _share(self, now: Mapping[str, Array], group: list[str]) -> float:
-        """Where these weights fall when projected on the line from the first to the last."""
-        along = sum(np.vdot(now[name] - self.first[name], self.journey[name]) for name in group)
-        return float(along / (sum(np.vdot(self.journey[n], self.journey[n]) for n in group) or 1))
-
-    def height(self, a: float, b: float) -> float:
-        """The loss; by default, the mean absolute error."""
-        for share, group in zip((a, b), self.groups):
-            for name in group:
-                self.parameters[name].data = self.first[name] + share * self.journey[name]
+    @np.errstate(all="ignore")
+    def _error(self, weights: Array) -> float:
+        for p, part in zip(self.parameters, np.split(weights, self.ends)):
+            p.data = part.reshape(p.shape)
         with switch(grad=False):
             return self.loss(self.model(self.x), self.y).mean().item()
 
-    def draw(self, ax: Any) -> None:
-        """The grid, the surface and the path."""
-        # The slice reaches beyond the whole path, so that the ball never leaves the surface.
-        sides = (np.linspace(side.min() - 0.25, side.max() + 0.25, 49) for side in self.path.T[:2])
-        a, b = np.meshgrid(*sides)
+    def height(self, a: float, b: float) -> float:
+        """The loss; by default, the mean absolute error."""
+        i = max(0, int(np.searchsorted(self.along, a, "right")) - 1)
+        weights = self.kept[i]
+        if i + 1 < len(self.kept):
+            share = (a - self.along[i]) / (self.along[i + 1] - self.along[i])
+            weights = weights + share * (self.kept[i + 1] - weights)
+        return self._error(weights + b * self.side)
+
+    def draw(self, ax: Axes3D, ball: int = 0) -> None:
+        """The grid, the surface and the path, which all pass through the kept step `ball`."""
+        stations = np.linspace(0, len(self.along) - 1, _MOST_STATIONS).round().astype(int)
+        along = np.union1d(np.linspace(0, 1, 33), self.along[[*stations, ball]])
+        a, b = np.meshgrid(along, np.arange(-12, 13) / 16)
         heights = np.vectorize(self.height)(a, b)
+        heights[~np.isfinite(heights)] = np.nan
+        low, high = np.nanmin(heights, initial=0), np.nanmax(heights, initial=0)
         ax.computed_zorder = False
-        floor = a[::4, ::4], b[::4, ::4], np.zeros_like(a[::4, ::4])
-        ax.plot_wireframe(*floor, color="#aab0b8", linewidth=0.5, zorder=1)
+        floor = np.meshgrid(np.linspace(0, 1, 11), np.linspace(-0.75, 0.75, 11))
+        ax.plot_wireframe(*floor, np.zeros((11, 11)), color="#aab0b8", linewidth=0.5, zorder=1)
         red = {"color": "#ef4a3c", "alpha": 0.72, "linewidth": 0}
-        ax.plot_surface(a, b, heights, rcount=len(a), ccount=len(a), zorder=2, **red)
-        ax.plot(*self.path.T, ":", color="black", linewidth=2, zorder=3, label=say("bowl_path"))
-        names = [
-            plain(g[0]) if len(g) == 1 else say(f"bowl_layers_{i}")
-            for i, g in enumerate(self.groups)
-        ]
-        ax.set(xlabel=say("bowl_axis", name=names[0]), ylabel=say("bowl_axis", name=names[1]))
-        ax.set(zlabel=say(self.measure), zlim=(0, heights[np.isfinite(heights)].max() or 1))
-        ax.set(xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], title=say("bowl_title"))
+        ax.plot_surface(a, b, heights, rstride=1, cstride=1, zorder=2, **red)
+        dots = {"color": "black", "linewidth": 2, "zorder": 3, "label": say("bowl_path")}
+        ax.plot(along, 0 * along, heights[len(b) // 2], ":", **dots)
+        ax.set(xlabel=say("bowl_along"), ylabel=say("bowl_sideways"), zlabel=say(self.measure))
+        ax.set(zlim=(low, high if high > low else 1), yticks=[0], yticklabels=[""])
+        ax.set_xticks([0, 1], [str(self.steps[0]), str(self.steps[-1])])
+        ax.xaxis.labelpad, ax.yaxis.labelpad = 8, -10
+        ax.tick_params("x", pad=-3)
         for axis in ax.xaxis, ax.yaxis, ax.zaxis:
             axis.set_pane_color("white")
         ax.grid(False)
-        ax.view_init(elev=24, azim=28)
-        ax.set_box_aspect((1, 1, 0.7), zoom=0.93)
+        ax.view_init(elev=24, azim=-38)
+        ax.set_box_aspect((1, 1, 0.7), zoom=0.9)
 
 
 def bowl(
@@ -89,33 +110,34 @@ def bowl(
     x: ArrayLike,
     y: ArrayLike,
     step: int | None = None,
-    ax: Any = None,
-) -> Any:
+    ax: Axes3D | None = None,
+) -> Axes3D:
     """Training as a ball that rolls into a bowl, on 3D axes. The arrow beneath it is the error.
 
-    The height is the survey network's mean absolute error, and any other model's own loss.
-    `history` needs weights from `fit(..., keep=...)`. The ball stands at the kept `step`; by
-    default, where half of the fall is behind it. Both ends of the path are exact.
+    The height is the survey network's mean absolute error, and any other model's own loss. One
+    axis follows the weights that `fit(..., keep=...)` held, and the other leaves them sideways.
+    The ball stands at the kept `step`; by default, where half of the fall is behind it.
 
     >>> bowl(net, history, *nn.survey_data()).get_zlabel()
     'mean absolute error'
     """
     loss = None if isinstance(model, nn.SurveyNet) else history.criterion
-    surface, steps = Bowl(model, history.weights, x, y, loss), sorted(history.weights)
+    surface = Bowl(model, history.weights, x, y, loss)
     if step is None:
         heights = surface.path[:, 2]
-        step = steps[np.argmin(abs(heights - (heights[0] + heights[-1]) / 2))]
-    if step not in steps:
+        step = surface.steps[np.argmin(abs(heights - (heights[0] + heights[-1]) / 2))]
+    if step not in surface.steps:
         raise ValueError(f"the weights of step {step} were not kept: add it to fit's keep=")
     ax = new_axes(ax, projection="3d")
     if ax.name != "3d":
         raise ValueError('a bowl needs 3D axes: figure.add_subplot(projection="3d")')
-    surface.draw(ax)
-    a, b, error = surface.path[steps.index(step)]
+    surface.draw(ax, surface.steps.index(step))
+    ax.set_title(say("bowl_title"))
+    a, b, error = surface.path[surface.steps.index(step)]
     arrow = {"color": "#f2b500", "linewidth": 3, "markersize": 10, "markevery": [1], "zorder": 4}
     tip = max(0, error - 0.08 * ax.get_zlim()[1])  # just beneath the ball
     ax.plot([a, a], [b, b], [0, tip], "^-", label=say("bowl_error", error=error), **arrow)
     ball = {"color": "#1b2a41", "markeredgecolor": "white", "markersize": 12, "zorder": 5}
     ax.plot([a], [b], [error], "o", label=f"{say('step')} {step}", **ball)
-    ax.legend(loc="upper right", fontsize=8)
+    ax.legend(loc="upper right", fontsize=10)
     return ax
