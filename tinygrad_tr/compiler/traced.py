@@ -43,16 +43,20 @@ class Tape:
         self.nodes: list[Node] = []
         self.looks: list[Look] = []
         self.open = True
-        self._copies: dict[int, Array] = {}
+        self._copies: dict[object, Array] = {}
 
     def argument(self, x: object) -> Node | Array:
         if isinstance(x, Traced):
-            return x.node if x.tape is self else x.real.copy()
+            return x.node if x.tape is self else x._real.copy()
         if not isinstance(x, np.ndarray):
             return cast(Array, x) if callable(x) else snapshot(x)
-        if x.flags.writeable and not np.array_equal(self._copies.get(id(x), ()), x):
-            self._copies[id(x)] = x.copy()  # its owner may go on to change it
-        return self._copies.get(id(x), x) if x.flags.writeable else x
+        if not x.flags.writeable:
+            return x
+        # Its owner may go on to change it. One copy serves for as long as they do not.
+        key, known = (id(x), x.dtype, x.shape), self._copies
+        if key not in known or known[key].tobytes() != x.tobytes():
+            known[key] = x.copy()
+        return known[key]
 
 
 def users_line() -> str:
@@ -70,22 +74,20 @@ class Traced(Tensor):
 
     def __init__(self, tape: Tape, node: Node, real: Array | None = None) -> None:
         self.tape, self.node = tape, node
-        self._array = self.real = node.array if real is None else real
+        self._array = self._real = node.array if real is None else real
         self.aliases: list[weakref.ref[Traced]] = []  # all stand-ins for the same memory
         self.part_of: tuple[Traced, tuple[object, ...]] | None = None  # a view's base and index
 
     # So that isinstance takes the branch that it would take in Python.
-    __class__ = property(lambda self: type(self.real))
+    __class__ = property(lambda self: type(self._real))
 
     def apply(self, op: Operation, *arguments: object) -> Self:
         for x in arguments:
             if isinstance(x, Value) or (isinstance(x, Traced) and x.tape.open > self.tape.open):
                 return cast(Self, x.apply(op, *arguments))
-        result = op.forward(*[x.real if isinstance(x, Traced) else x for x in arguments])
-        assumed = op in (
-            ops.rarely,
-            ops.any_nan,
-        )  # if it is false now, machine code checks that it stays so
+        result = op.forward(*[x._real if isinstance(x, Traced) else x for x in arguments])
+        # If such a test is false now, machine code checks that it stays so.
+        assumed = op in (ops.rarely, ops.any_nan)
         if not self.tape.open or (assumed and (result or self.tape.cautious)):
             return cast(Self, self.tape.open or result)
         node = Node(op, tuple(map(self.tape.argument, arguments)), result, 0)
@@ -94,22 +96,22 @@ class Traced(Tensor):
         for x in arguments:
             if isinstance(x, Traced) and x.tape is self.tape and result.size:
                 node.depends |= x.node.depends
-                if np.may_share_memory(result, x.real):
+                if np.may_share_memory(result, x._real):
                     node.array, traced.aliases = result.copy(), x.aliases
                     traced.aliases += map(weakref.ref, (x, traced))
                     traced.part_of = (x, arguments[1:]) if op is ops.index else None
         return cast(Self, result if assumed else traced)
 
     def copy(self) -> Array:
-        real = self.real.copy()
+        real = self._real.copy()
         return cast(Array, Traced(self.tape, self.node, real)) if self.tape.open else real
 
     array = property(copy)
 
     def _bare(self) -> Array:
         if self.tape.open:
-            self.tape.looks.append(Look(self.node, self.real, self.real.copy(), users_line()))
-        return self.real
+            self.tape.looks.append(Look(self.node, self._real, self._real.copy(), users_line()))
+        return self._real
 
     def _is_alone(self, *others: "Traced") -> bool:
         """Whether nothing else would see a write to this memory."""
@@ -118,15 +120,16 @@ class Traced(Tensor):
 
     def __setitem__(self, index: object, value: ArrayLike) -> None:
         parts = index if isinstance(index, tuple) else (index,)
-        others = [value] if isinstance(value, Traced) else []
+        own_view = isinstance(value, Traced) and value.part_of and value.part_of[0] is self
+        views = [cast(Traced, value)] if own_view else []
         if self.part_of and index is ... and self._is_alone(self.part_of[0]):  # as in a[:] += b
             base, at = self.part_of
             base._replace(at, value)
             self.node = base[at].node
-        elif self._is_alone(*others) and not any(isinstance(i, Tensor) for i in parts):
+        elif self._is_alone(*views) and not any(isinstance(i, Tensor) for i in parts):
             self._replace(index, value)
-            for view in others if not self._is_alone() else ():  # it may have changed with its base
-                view.node = self[view.part_of[1]].node if view.part_of else view.node
+            for view in views:  # it may have changed with its base
+                view.node = self[view.part_of and view.part_of[1]].node
         else:
             self._bare()[cast(Array, index)] = value
 
@@ -138,7 +141,7 @@ class Traced(Tensor):
         placed = placed.array if isinstance(placed, Value) else placed
         new = self.apply(ops.where, at >= 0, placed, self).astype(self.dtype)
         self.node.array = self.node.array.copy()
-        self.node, self.real[...] = new.node, new.real
+        self.node, self._real[...] = new.node, new._real
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self._bare(), dtype, copy=copy)
@@ -151,14 +154,13 @@ class Traced(Tensor):
         kwargs: Mapping[str, object],
     ) -> object:
         if isinstance(out := kwargs.get("out"), Traced):
-            out[...] = cast(
-                Array, function(*args, **{k: v for k, v in kwargs.items() if k != "out"})
-            )
+            rest = {key: setting for key, setting in kwargs.items() if key != "out"}
+            out[...] = cast(Array, function(*args, **rest))
             return out
         try:
             return super().__array_function__(function, types, args, kwargs)
         except (TypeError, ValueError):  # an argument that only NumPy's own function takes
-            args, kwargs = map_within((args, dict(kwargs)), _real)
+            args, kwargs = map_within((args, dict(kwargs)), _numbers)
             return function(*args, **kwargs)
 
     def __array_ufunc__(
@@ -174,7 +176,7 @@ class Traced(Tensor):
 
     def __getattr__(self, name: str) -> object:
         # __array_interface__ and its like would leak the numbers.
-        if name.startswith("_") or not hasattr(self.real, name):
+        if name.startswith("_") or not hasattr(self._real, name):
             raise AttributeError(name)
         return self.look_up(name)
 
@@ -182,7 +184,7 @@ class Traced(Tensor):
         return getattr(self._bare(), name)
 
 
-def _real(x: object) -> object:
+def _numbers(x: object) -> object:
     return x._bare() if isinstance(x, Traced) else x
 
 
