@@ -130,7 +130,8 @@ def test_a_box_opens_and_so_do_a_heat_maps_numbers(browser, tmp_path):
     viz.walkthrough(cost := mlp()).save(page := tmp_path / "w.html")
     visit(browser, page, PHONE)
     click(browser, ".heat")
-    sheet = shown(browser, "dialog pre")[0].replace("−", "-").split()
+    rows = shown(browser, "dialog pre")[0].replace("−", "-").splitlines()[2:]
+    sheet = [number for row in rows for number in row.split()[1:]]
     x = np.random.default_rng(0).normal(size=64)
     assert list(map(float, sheet)) == pytest.approx(x, rel=6e-4)
     press(browser, Keys.ESCAPE)

@@ -109,7 +109,12 @@ def test_a_wrong_rule_is_marked_with_both_slopes_even_inside_a_box(renderer):
 
     y = Cubed()(Value(2)).sin()
     assert {"wrong rule: it gives 4", "finite differences: 12"} <= set(texts(viz.graph(y).render()))
-    assert "slope of 4 where finite differences give 12" in viz.walkthrough(y).source
+    assert "gives 4 where finite differences give 12" in viz.walkthrough(y).source
+    forgetful = tg.primitive(np.square, lambda g, out, x: 2 * x, name="square")(Value(2))
+    assert (
+        "gradient of 2, it gives 4 where finite differences give 8"
+        in viz.walkthrough(forgetful).source
+    )
     right = tg.primitive(np.sinh, lambda g, out, x: g * np.cosh(x), name="sinh")
     page = viz.walkthrough(right(Value(2, "x"))).source
     assert "cosh(x)" in page and "rule is wrong" not in page

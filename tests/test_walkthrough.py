@@ -17,7 +17,7 @@ from tinygrad_tr.cli import main
 pytestmark = pytest.mark.usefixtures("renderer")
 
 CALCULATOR = vars(np) | {"sigmoid": expit, "relu": lambda z: max(z, 0), "__builtins__": {}}
-CALCULATOR |= {"max": max, "min": min, "minimum": min, "NaN": np.nan}
+CALCULATOR |= {"max": max, "min": min, "NaN": np.nan}
 SIGNS = {"−": "-", "×": "*", "÷": "/", "^": "**", "²": "**2", "³": "**3", "∞": "inf"}
 
 
@@ -137,6 +137,28 @@ def test_a_step_gives_the_rule_its_numbers_the_share_and_the_sum():
     assert lines[-1] == f"f′ = {new_x * new_y + np.tanh(new_x):.4g}".replace("-", "−")
 
 
+@pytest.mark.parametrize(
+    ("f", "start", "lr"),
+    [
+        (lambda w: losses.Huber()(w * 4, 10.75), 3, 0.1),
+        (lambda w: losses.CrossEntropy()((w * 100).reshape(1, 2), [0]), [1, 2], 0.1),
+        (lambda w: losses.BinaryCrossEntropy()((w * 40).sigmoid(), 0), -0.01, 100),
+        (lambda w: w.logsumexp() + losses.L2(1e-4)(w) + np.stack([w[0], 1]).std(), [1, 2], 5000),
+    ],
+)
+def test_the_loss_after_the_update_is_the_functions_own(f, start, lr):
+    *_, last = equations(viz.walkthrough(f(Value(start)), lr=lr).source.split('id="level1"')[0])
+    moved = Value(start - lr * tg.grad(f)(start))
+    assert calculate(last["result"]) == pytest.approx(f(moved).item(), rel=1e-3)
+
+
+def test_labels_cannot_make_an_equation_false():
+    page = viz.walkthrough(Value(2, "a+b") ** 2 + Value(3, "v₁")).source
+    assert {"(a+b)²", "v₂ + v₁"} <= {line.get("symbols") for line in equations(page)}
+    saturated = losses.BinaryCrossEntropy()(Value(40).sigmoid(), 0)
+    assert "straight to the logits" in viz.walkthrough(saturated).source
+
+
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_every_operation_explains_itself(case):
     result = case.f(*map(Value, case.inputs()))
@@ -156,7 +178,8 @@ def test_a_loss_is_one_step_that_opens(loss, dtype):
     assert len(re.findall(rf'class="subject">[^<]*{type(loss).__name__}', top)) == 2
     assert "log1p" not in top and "Open this box" in top and check_arithmetic(page) > 30
     sheets = re.findall(r"<template.*?>(.*?)</template>", page, re.DOTALL)
-    numbers = [np.array(sheet.replace("−", "-").split(), float) for sheet in sheets]
+    rows = [sheet.replace("−", "-").splitlines()[2:] for sheet in sheets]
+    numbers = [np.array([row.split()[1:] for row in sheet], float).ravel() for sheet in rows]
     assert any(n.size == 64 and np.allclose(n, x.ravel(), rtol=1e-3) for n in numbers)
 
 

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,17 +62,27 @@ def gradcheck(
         return Report(comparisons, reason, origin=origin)
 
 
-def wrong_rules(nodes: list[Value]) -> dict[Value, Comparison]:
+class WrongRule(NamedTuple):
+    """What a rule gives for an incoming gradient of `gain`, and what finite differences give."""
+
+    gain: float
+    analytic: float
+    numeric: float
+
+
+def wrong_rules(nodes: list[Value]) -> dict[Value, WrongRule]:
     """The nodes whose rule, if it is not this library's, fails against finite differences.
 
     >>> cube = tg.primitive(lambda x: x**3, lambda g, out, x: g * x**2)
-    >>> [(c.analytic, round(c.numeric)) for c in wrong_rules([cube(Value(2))]).values()]
-    [(4.0, 12)]
+    >>> [list(map(round, wrong)) for wrong in wrong_rules([cube(Value(2))]).values()]
+    [[1, 4, 12]]
     """
-    found: dict[Value, Comparison] = {}
-    for node, position in _uses([node for node in nodes if node.op and _is_users(node.op)]):
-        worst = max(_check_rule(node, position, node.seen[position], -0.5), key=Comparison.severity)
-        found |= {node: worst} if worst.verdict == "fail" else {}
+    found: dict[Value, WrongRule] = {}
+    for node, i in _uses([node for node in nodes if node.op and _is_users(node.op)]):
+        for gain in 1, 2:  # a rule that ignores g is right for 1
+            worst = max(_check_rule(node, i, node.seen[i], gain), key=Comparison.severity)
+            if worst.verdict == "fail":
+                found.setdefault(node, WrongRule(gain, gain * worst.analytic, gain * worst.numeric))
     return found
 
 

@@ -8,12 +8,22 @@ from .notes import Call
 from .value import Value, counter
 
 F = TypeVar("F", bound=Callable[..., object])
+R = TypeVar("R")
 
 
-def note_call(maker: str | type, start: int, result: object) -> None:
-    """Say that `result`, and the nodes behind it from the number `start` on, are `maker`'s."""
+def noted(
+    maker: str | type,
+    f: Callable[..., R],
+    args: tuple[object, ...],
+    kwargs: dict[str, object],
+    pure: bool,
+) -> R:
+    """Call `f`, and note on the result that the nodes made meanwhile are `maker`'s."""
+    start, result = next(counter), f(*args, **kwargs)
     if isinstance(result, Value) and result.op is not None and result.number > start:
-        result.note = Call(maker, start, cast(Call | None, getattr(result, "note", None)))
+        again = (f, args, kwargs) if pure else None
+        result.note = Call(maker, start, getattr(result, "note", None), again)
+    return result
 
 
 def boxed(function: F) -> F:
@@ -21,8 +31,6 @@ def boxed(function: F) -> F:
 
     @functools.wraps(function)
     def call(*args: object, **kwargs: object) -> object:
-        start = next(counter)
-        note_call(function.__name__, start, result := function(*args, **kwargs))
-        return result
+        return noted(function.__name__, function, args, kwargs, True)
 
     return cast(F, call)

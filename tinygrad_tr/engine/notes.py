@@ -1,6 +1,6 @@
 """What a Value may remember beside its graph: above all a constant, which has none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Self, cast
 
 import numpy as np
@@ -37,6 +37,7 @@ class Call(NamedTuple):
     maker: str | type
     start: int
     inner: "Call | None"  # the call that gave the same node to this one
+    again: tuple[Callable[..., object], tuple[object, ...], dict[str, object]] | None  # if pure
 
 
 class Noted(Tensor):

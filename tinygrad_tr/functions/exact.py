@@ -12,7 +12,7 @@ import numpy as np
 
 from ..engine import Array, Tensor, Value, as_value
 from ..engine import operations as ops
-from ..engine.calls import boxed
+from ..engine.calls import boxed, noted
 from ..engine.notes import REARRANGING
 from ..engine.transforms import as_seen
 from .shapes import implements
@@ -83,15 +83,22 @@ def exact_log(
     if not (p := probability(x)):
         return plain(x)
     p, argument = (p.rest(), 1 - x.array) if of_rest else (p, x.array)
-    limits = np.finfo(argument.dtype)
-    if not ops.rarely(coarse := (argument < limits.eps**0.25) & matters):
+    if not ops.rarely(coarse := (argument < np.finfo(argument.dtype).eps ** 0.25) & matters):
         return plain(x)
+    return noted("from_logits", _from_logits, (x, plain, p, argument, coarse), {}, pure=False)
+
+
+def _from_logits(
+    x: Value, plain: Callable[[Value], Value], p: Probability, argument: Array, coarse: Array
+) -> Value:
     # The gradient still passes through x where it can, so that x.grad stays true. Near 1, a
     # softmax's slope is a difference of near equals, so there it cannot.
-    lost = coarse & ((p.flipped and p.kind == "softmax") or argument < limits.tiny**0.5)
+    lost = coarse & (
+        (p.flipped and p.kind == "softmax") or argument < np.finfo(argument.dtype).tiny ** 0.5
+    )
     exact, rough = p.log(), plain(ops.where(lost, 0.5, x))
     mended: Value = rough + ops.where(coarse, exact.array - rough.array, 0)
-    return cast(Value, ops.where(lost, exact, mended))
+    return ops.where(lost, exact, mended)
 
 
 @implements(np.log)

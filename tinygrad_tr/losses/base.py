@@ -26,6 +26,7 @@ class Loss(Module):
     8.0
     """
 
+    _pure = True
     symmetric = True  # as far as is known: whether its arguments could change places
 
     def __init__(self, reduction: str = "mean", *mistaken: NoReturn) -> None:
@@ -62,7 +63,10 @@ class Loss(Module):
             if not losses.shape and weight.size > 1:
                 raise ValueError("each() must give a loss for each row, and not their mean or sum")
             weight = along_rows(weight, losses.ndim)
-            losses = ops.where(weight == 0, 0, losses) * weight  # even an infinite loss drops out
+            shown = labelled(losses, weight, "w ÷ mean(w)" if self.reduction == "mean" else "w")
+            losses = (
+                ops.where(labelled(losses, weight == 0, "w = 0"), 0, losses) * shown
+            )  # even an infinite loss drops out
         if self.reduction == "none":
             return losses
         return losses.mean() if self.reduction == "mean" else losses.sum()
@@ -85,6 +89,13 @@ class Loss(Module):
             weights = weights.astype(dtype)
         shown = y if isinstance(y, Value) else Value(y, "y", False, dtype)
         return self.cost(output, shown, weights)
+
+
+def labelled(like: Value, constant: Array, label: str) -> Value:
+    """Numbers or a test's outcome as a Value with a name, so that a picture can explain them."""
+    value = like.apply(ops.identity, constant)
+    value.label = label
+    return value
 
 
 def _checked(x: ArrayLike, name: str, dtype: DTypeLike = float) -> Array:

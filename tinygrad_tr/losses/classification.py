@@ -9,7 +9,7 @@ from ..arrays import forbid_rows, match, numbers
 from ..engine import Array, Value
 from ..engine import operations as ops
 from ..functions.exact import exact_log, probability
-from .base import Loss, Weighted
+from .base import Loss, Weighted, labelled
 
 
 class _Entropy(Loss):
@@ -88,7 +88,7 @@ class BinaryCrossEntropy(_Binary):
     def nats(self, prediction: Value, target: Value) -> Value:
         remedy = "for logits, use BinaryCrossEntropyWithLogits"
         _check_probabilities(prediction, "the prediction", remedy)
-        other = 1 - target
+        (other := 1 - target).label = "1 − y"
         yes = exact_log(
             prediction, lambda p: _unless_absent(target, p, 0, 1).log(), False, target != 0
         )
@@ -108,7 +108,7 @@ class BinaryCrossEntropyWithLogits(_Binary):
     def nats(self, prediction: Value, target: Value) -> Value:
         _check_logits(prediction, self, "use BinaryCrossEntropy")
         # The same function of (-z, 1 - t); taking the negative logit avoids cancellation.
-        mirror = prediction > 0
+        mirror = labelled(prediction, prediction > 0, "logit > 0")
         z, t = ops.where(mirror, -prediction, prediction), ops.where(mirror, 1 - target, target)
         return z.exp().log1p() - t * _unless_absent(t, z, -math.inf, 0)
 
@@ -154,9 +154,7 @@ class CrossEntropy(_Entropy):
         if target.shape == prediction.shape:
             return 0 - (target * _unless_absent(target, log_p, -math.inf, 0)).sum(-1)
         chosen = target == np.arange(prediction.shape[-1], dtype=target.dtype)
-        shown = log_p.apply(ops.detach, chosen)  # as a Value, so that a picture shows the targets
-        shown.label = "y"
-        return 0 - ops.where(shown, log_p, 0).sum(-1)
+        return 0 - ops.where(labelled(log_p, chosen, "y"), log_p, 0).sum(-1)
 
 
 class KLDivergence(CrossEntropy):

@@ -3,7 +3,7 @@
 from ..arrays import positive
 from ..engine import Value
 from ..engine.operations import where
-from .base import Loss
+from .base import Loss, labelled
 
 
 class MSE(Loss):
@@ -56,7 +56,8 @@ class Huber(Loss):
     def each(self, prediction: Value, target: Value) -> Value:
         e = prediction - target
         size = abs(e)
-        return where(size <= self.delta, 0.5 * e**2, self.delta * (size - self.delta / 2))
+        near = labelled(size, size <= self.delta, f"|ŷ − y| ≤ {self.delta:g}")
+        return where(near, 0.5 * e**2, self.delta * (size - self.delta / 2))
 
 
 class Asymmetric(Loss):

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..engine import Stream, Value, switch
-from ..engine.calls import note_call
+from ..engine.calls import noted
 from ..engine.habits import Elsewhere
 from ..engine.mode import MODE
-from ..engine.value import counter
 from ..locales import say
 from ..text import table
 
@@ -84,6 +83,7 @@ class Module:
     """
 
     training = True
+    _pure = False  # whether a picture may call `forward` again, to see it on other numbers
 
     def forward(self, *args: Any, **kwargs: Any) -> Value:
         """Compute the output. Call the module itself rather than this method."""
@@ -93,9 +93,7 @@ class Module:
         if MODE.get().in_place:  # `h = self.bias; h += ...` must mean the same in no_grad()
             with switch(in_place=False):
                 return Module.__call__(self, *args, **kwargs)
-        start = next(counter)
-        note_call(type(self), start, result := self.forward(*args, **kwargs))
-        return result
+        return noted(type(self), self.forward, args, kwargs, self._pure)
 
     def __setattr__(self, name: str, item: object) -> None:
         old = vars(self).get(name)

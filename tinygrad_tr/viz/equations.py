@@ -36,10 +36,7 @@ def equations(
 ) -> list[Equation]:
     """`caption = formula = value`. Of a tensor, one element is worked out: `at`, or the largest."""
     reasons: list[str] = []
-    short = formula is not None and getattr(formula, "length", 0) <= 4 * MOST_SYMBOLS
-    simple = simplified(formula, reasons) if short else None
-    if getattr(simple, "length", 0) > MOST_SYMBOLS:
-        simple = None
+    simple = simplified_if_short(formula, reasons)
     written = symbols.text(simple, elementwise=True) if simple is not None and named else ""
     reason = reasons[0] if reasons and written else ""
     general = Equation(caption, written, reason=reason, parts=(*parts_of(simple),))
@@ -61,6 +58,14 @@ def equations(
         return [general, example] if written else [example]
     written = "" if written == shown else written
     return [Equation(caption, written, numbers, shown, exact, general.reason, general.parts)]
+
+
+def simplified_if_short(formula: object, reasons: list[str] | None = None) -> object:
+    """None if it is too long to read."""
+    if formula is None or getattr(formula, "length", 0) > 4 * MOST_SYMBOLS:
+        return None
+    simple = simplified(formula, [] if reasons is None else reasons)
+    return simple if getattr(simple, "length", 0) <= MOST_SYMBOLS else None
 
 
 def largest_at(x: Array) -> tuple[int, ...]:

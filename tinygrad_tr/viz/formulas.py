@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..engine import Array, Value
+from ..engine.notes import REARRANGING
 from .subgraph import MOST_SPELLED, Backward, Port, Unit
 from .symbols import MOST_SYMBOLS, Opaque, Symbol, is_elementwise, name_of, text
 
@@ -25,6 +26,7 @@ class Formulas:
             self.made[node] = Symbol(node.array, "", node.op, *self.arguments[node])
         self.result = self.made[unit.node]
         self.spelled = len(unit.members) <= MOST_SPELLED and self.result.length <= MOST_SYMBOLS
+        self.spelled &= sum(node.op in REARRANGING for node in unit.members) < 3
 
     def _symbol(self, parent: Value | None, seen: Array) -> object:
         if parent in self.made:
@@ -37,10 +39,6 @@ class Formulas:
         if known is None or not np.array_equal(known.value, seen, equal_nan=True):
             known = self._given[key] = Symbol(seen, name)
         return known
-
-    def given(self) -> list[Symbol]:
-        """The named inputs that the formulas use."""
-        return [symbol for symbol in self._given.values() if symbol.name != "…"]
 
     def title(self) -> str:
         """The name, and what it stands for."""

@@ -146,6 +146,7 @@ class Drawing:
             alarms += [say(f"nan_starts_{origin.phase}")]
             alarms += [f"({origin.operation})"] * (node.op is None and bool(origin.inputs))
         if fault:
+            alarms += [f"g = {fault.gain}"] * (fault.gain != 1)
             alarms += [say("wrong_rule_gives", slope=number(fault.analytic))]
             alarms += [say("wrong_rule_should", slope=number(fault.numeric))]
         return alarms

@@ -6,10 +6,13 @@ import io
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from ..arrays import positive, whole
 from ..engine import Array, Value
 from ..files import Where, check_suffix, write
 from ..locales import current_language, say
+from ..text import table
 from . import graphs, tensors
 from .formulas import Formulas
 from .picture import Picture
@@ -124,12 +127,17 @@ class Tour:
         from PIL import Image
 
         rows = tensors.as_rows(x)
-        if (key := repr(rows.shape).encode() + rows.tobytes()) not in self.sheets:
+        if (key := repr(np.shape(x)).encode() + rows.tobytes()) not in self.sheets:
             Image.fromarray(tensors.heat(rows, 32)).save(file := io.BytesIO(), "png")
             part = rows[:_MOST_ACROSS, :_MOST_ACROSS]
             part = part if part.size <= self._room else part[:8, :8]
             self._room -= part.size
-            text = "\n".join(" ".join(f"{tensors.number(n):>10}" for n in row) for row in part)
+            header = ["", *map(str, range(part.shape[1]))]
+            places = np.ndindex(np.shape(x)[:-1])
+            text = table(
+                header,
+                ([str(list(at))[1:-1], *map(tensors.number, row)] for row, at in zip(part, places)),
+            )
             if part.size < rows.size:
                 text = f"{say('numbers_cut', part=tensors.shape_text(part))}\n\n{text}"
             self.sheets[key] = len(self.sheets), base64.b64encode(file.getvalue()).decode(), text

@@ -7,14 +7,15 @@ import numpy as np
 from ..engine import Array, Value
 from ..engine import operations as ops
 from ..locales import say
-from .equations import Equation, equations, glossary, largest_at
+from .equations import Equation, equations, glossary, largest_at, simplified_if_short
 from .formulas import Formulas
-from .subgraph import Port, Share, View
+from .subgraph import Port, Share, View, calls_of
 from .symbols import Symbol, indexed, summed, value_of
 from .tensors import number
-from .update import descend
+from .update import Update
 
 _MOST_LISTED = 8  # inputs or shares in one step
+_MOST_IN_A_BOX = 16  # symbols of a closed box's rule; a longer one is better read step by step
 _LEAVES = "input", "parameter"
 
 
@@ -55,10 +56,10 @@ class Steps:
             self.all.append(self._seed())
             self.all += [self._backward(x) for x in reversed(view.units) if x in graph.gradients]
         if view.box is None and graph.parameters and graph.root.op:
-            self.lr, after = descend(graph, lr)
+            self.update = Update(graph, lr)
             parameters = [x for x in view.nodes if graph.role(x) == "parameter"]
             self.all += map(self._parameter, parameters)
-            self.all.append(self._update(parameters, after, chosen=lr is None))
+            self.all.append(self._update(parameters, chosen=lr is None))
 
     def gradient(self, node: Value) -> Symbol:
         graph, top = self.graph, self.names[self.graph.root]
@@ -87,19 +88,24 @@ class Steps:
     def _alarm(self, node: Value, phase: str = "forward") -> str:
         origin, fault = self.graph.origin, self.graph.wrong.get(node)
         if fault and phase == "backward":
-            return say("wrong_rule", rule=number(fault.analytic), numeric=number(fault.numeric))
-        return repr(origin) if origin and origin.node is node and origin.phase == phase else ""
+            slopes = {"rule": number(fault.analytic), "numeric": number(fault.numeric)}
+            return say("wrong_rule", g=number(fault.gain), **slopes)
+        if not (origin and origin.node is node and origin.phase == phase):
+            return ""
+        return f"{self.names[node]}: {say(f'nan_starts_{phase}')}"
 
     def _forward(self, node: Value) -> Step:
         formulas, ports = self.formulas[node], self.view.ports[node]
         inputs = [Symbol(p.seen, self.names[p.parent]) for p in ports if p.parent is not None]
-        inputs = formulas.given() if formulas.spelled else inputs
         lines = equations(formulas.name, formulas.result if formulas.spelled else None, node.array)
-        tensors = _tensors(*inputs[:_MOST_LISTED], self.value(node))
+        inputs += [x for line in lines for x in line.parts if x.name]
+        tensors = _tensors(*_tensors(*inputs)[:_MOST_LISTED], self.value(node))
         note = glossary(lines) if formulas.spelled else say("open_for_more")
         block = Block("", lines, tensors, note)
         edges, alarm = (*range(len(ports)),), self._alarm(node)
-        return Step("forward", node, formulas.title(), [block], "", alarm, edges, (node,))
+        return Step(
+            "forward", node, formulas.title(), [block], _detour(formulas), alarm, edges, (node,)
+        )
 
     def _seed(self) -> Step:
         root, g = self.view.root, self.gradient(self.view.root)
@@ -116,7 +122,7 @@ class Steps:
             self._edge(formulas, ports[i], share, (node, i) in self.shared) for i, share in listed
         ]
         more = len(shares) - len(listed)
-        note = say("open_for_more_shares", count=more) if more else ""
+        note = say("open_for_more_shares", count=more) if more else _detour(formulas)
         parents = (ports[i].parent for i, share in shares.items() if share.last)
         finished = tuple(parent for parent in parents if parent is not None)
         alarm = self._alarm(node, "backward")
@@ -143,6 +149,11 @@ class Steps:
         whole = share.before is None and share.last
         amount = Symbol(share.amount, total.name if whole else say("share"))
         by_rule = formula if product else formulas.share(port, g)
+        if (
+            formulas.unit.maker
+            and getattr(simplified_if_short(by_rule), "length", 0) > _MOST_IN_A_BOX
+        ):
+            by_rule = None
         lines += equations(amount.name, by_rule, share.amount, at=at)
         if formulas.unit.maker and not any(line.symbols or line.numbers for line in lines):
             notes.append(say("open_for_more"))
@@ -162,7 +173,7 @@ class Steps:
 
     def _new(self, node: Value, heading: str = "") -> Block:
         old, g = self.value(node), self.gradient(node)
-        new, name = old - Symbol(self.lr) * g, f"{old.name}′"
+        new, name = old - Symbol(self.update.lr) * g, f"{old.name}′"
         lines = equations(name, new, new.value, at=largest_at(g.value))
         return Block(heading, lines, _tensors(old, Symbol(new.value, name)))
 
@@ -174,23 +185,29 @@ class Steps:
             formula = summed(terms, g.value[at], len(shares))
             lines = equations(indexed(g.name, at), formula, g.value[at], named=False)
         blocks = [Block(say("all_shares", count=len(shares)), lines, _tensors(g))]
-        blocks.append(self._new(node, say("moves_against", lr=number(self.lr, 10))))
+        blocks.append(self._new(node, say("moves_against", lr=number(self.update.lr, 10))))
         return Step("update", node, self.names[node], blocks, finished=(node,))
 
-    def _update(self, parameters: list[Value], after: Array, chosen: bool) -> Step:
+    def _update(self, parameters: list[Value], chosen: bool) -> Step:
         root, name = self.graph.root, self.names[self.graph.root]
-        before, name = root.array.sum(), name if root.size == 1 else f"Σ{name}"
+        before, after = self.update.before, self.update.after
+        name = name if root.size == 1 else f"Σ{name}"
         digits = next((d for d in range(4, 17) if number(before, d) != number(after, d)), 4)
         pair = (name, before), (f"{name}′", after)
         heights = [Equation(caption, result=number(x, digits)) for caption, x in pair]
         verdict = "went_down" if after < before else "stayed" if after == before else "went_up"
         verdict = say(verdict if np.isfinite([before, after]).all() else "went_wrong")
-        if any(node.op is ops.where for node in self.graph.order):
+        if self.update.keeps_choices:
             verdict += f" {say('same_choices')}"
         blocks = [self._new(x) for x in parameters if len(parameters) <= 4 and not x.shape]
         blocks.append(Block(say("before_and_after"), heights, [], verdict))
-        note = say("update_note", lr=number(self.lr, 10)) + f" {say('rate_chosen')}" * chosen
+        note = say("update_note", lr=number(self.update.lr, 10)) + f" {say('rate_chosen')}" * chosen
         return Step("update", root, say("one_step"), blocks, note)
+
+
+def _detour(formulas: Formulas) -> str:
+    calls = (call for node in formulas.unit.members[-500:] for call in calls_of(node))
+    return say("from_logits") if any(call.maker == "from_logits" for call in calls) else ""
 
 
 def _close(a: Array, b: Array) -> bool:

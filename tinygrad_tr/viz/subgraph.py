@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -47,6 +48,14 @@ class Share(NamedTuple):
     last: bool
 
 
+def calls_of(node: Value) -> Iterator[Call]:
+    """The calls that gave this node as their result, outermost first."""
+    call = getattr(node, "note", None)
+    while isinstance(call, Call):
+        yield call
+        call = call.inner
+
+
 class Backward:
     """A backward pass of its own over all of a graph, which reads only what the forward one saw."""
 
@@ -88,15 +97,13 @@ class Backward:
         first = bisect.bisect_left(self.numbers, members[0].number) if members else 0
         units, end = [], first + len(members)
         while end > first:
-            unit, call = Unit(self.order[end - 1 : end]), getattr(self.order[end - 1], "note", None)
-            while boxes and isinstance(call, Call) and unit.maker is None:
+            unit = Unit(self.order[end - 1 : end])
+            for call in calls_of(unit.node) if boxes else ():
                 start = bisect.bisect_left(self.numbers, call.start)
-                inside = first <= start < end - 1 and (
-                    end - start < len(members) or members is self.order
-                )
-                if inside and self._is_closed(start, end):
+                smaller = end - start < len(members) or members is self.order
+                if first <= start < end - 1 and smaller and self._is_closed(start, end):
                     unit = Unit(self.order[start:end], call.maker, call.start)
-                call = call.inner
+                    break
             units.append(unit)
             end -= len(unit.members)
         return units[::-1]
@@ -135,9 +142,12 @@ class Backward:
                 labels[id(x)] = "c"
         counts, used = Counter(labels.values()), Counter[str]()
         for key, label in labels.items():
-            used[label] += 1
-            alone = counts[label] == 1 and isinstance(key, Value) and key.label
-            self.names[key] = label if alone else label + str(used[label]).translate(_SUBSCRIPTS)
+            name = label
+            if counts[label] > 1 or not (isinstance(key, Value) and key.label):
+                while name in counts:  # the user may have taken v₁ already
+                    used[label] += 1
+                    name = label + str(used[label]).translate(_SUBSCRIPTS)
+            self.names[key] = f"({name})" if _COMPOUND.search(name) else name
 
     def role(self, node: Value) -> str:
         if node.op is not None:
@@ -145,6 +155,7 @@ class Backward:
         return "parameter" if node.requires_grad else "input"
 
 
+_COMPOUND = re.compile(r"[\w|] ?[-+−*×/÷^@] ?\w| [=≤>] |^[-−]")  # such a label needs brackets
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 

@@ -36,7 +36,7 @@ class Bowl:
         y: ArrayLike,
         loss: Callable[..., Value] | None = None,
     ) -> None:
-        self.loss, self.measure = loss or losses.MAE(), "cost" if loss else "mean_absolute_error"
+        self.loss, self.measure = loss or losses.MAE(), "loss" if loss else "mean_absolute_error"
         self.model, self.steps = copy_of(model).eval(), sorted(weights)
         names = list(weights[self.steps[0]]) if weights else []
         self.parameters = [dict(self.model.named_values())[name] for name in names]
@@ -95,7 +95,11 @@ class Bowl:
         ax.set(xlabel=say("bowl_along"), ylabel=say("bowl_sideways"), zlabel=say(self.measure))
         ax.set(zlim=(low, high if high > low else 1), yticks=[0], yticklabels=[""])
         ax.set_xticks([0, 1], [str(self.steps[0]), str(self.steps[-1])])
-        ax.xaxis.labelpad, ax.yaxis.labelpad = 8, -10
+        ax.xaxis.labelpad, ax.yaxis.labelpad, ax.zaxis.labelpad = (
+            8,
+            -10,
+            4 + 6 * (self.measure == "loss"),
+        )
         ax.tick_params("x", pad=-3)
         for axis in ax.xaxis, ax.yaxis, ax.zaxis:
             axis.set_pane_color("white")
@@ -114,7 +118,8 @@ def bowl(
 ) -> Axes3D:
     """Training as a ball that rolls into a bowl, on 3D axes. The arrow beneath it is the error.
 
-    The height is the survey network's mean absolute error, and any other model's own loss. One
+    The height is the survey network's mean absolute error, and any other model's own loss,
+    without row weights or a penalty. One
     axis follows the weights that `fit(..., keep=...)` held, and the other leaves them sideways.
     The ball stands at the kept `step`; by default, where half of the fall is behind it.
 

@@ -2,30 +2,88 @@
 
 import numpy as np
 
-from ..engine import Array, Value
-from .subgraph import Backward
+from ..engine import Array, Value, as_value, switch
+from ..engine import operations as ops
+from ..engine.notes import Call
+from ..engine.tensor import map_within
+from ..nn.module import state_of
+from .subgraph import Backward, calls_of
+
+_RATES = [10.0**-k for k in range(1, 9)]
 
 
-@np.errstate(all="ignore")
-def descend(graph: Backward, lr: float | None) -> tuple[float, Array]:
-    """The rate, and the result after one step. By default, the first that lowers the result."""
-    before = graph.root.array.sum()
-    rates = [10.0**-k for k in range(1, 9)] if lr is None else [lr]
-    for rate in rates:
-        after = _replayed(graph, rate)
-        if not after > before and (np.isfinite(after) or not np.isfinite(before)):
-            break
-    return rate, after
+class Update:
+    """The graph's operations once more, on moved parameters.
 
+    A loss or a function such as softmax makes choices that the graph does not hold, so it is
+    called again instead.
+    """
 
-def _replayed(graph: Backward, lr: float) -> Array:
-    new: dict[Value | None, Array] = {}
-    moved = {x: lr * g for x, g in graph.gradients.items() if x.op is None}
-    for node in graph.order:
-        assert node.op is not None
-        inputs = [
-            new.get(x, seen) if x not in moved else seen - moved[x]
-            for x, seen in zip(node.inputs, node.seen)
-        ]
-        new[node] = node.op.forward(*inputs)
-    return np.asarray(new[graph.root].sum())[()]
+    @np.errstate(all="ignore")
+    def __init__(self, graph: Backward, lr: float | None) -> None:
+        """By default, the rate is the first that does not raise the result."""
+        self.graph, self.before = graph, graph.root.array.sum()
+        self.calls: dict[Value, Call] = {}
+        needed = {graph.root}
+        for node in reversed(graph.order):
+            if node in needed:
+                parents: list[object] = list(node.inputs)
+                if call := next((c for c in calls_of(node) if self._repeats(node, c)), None):
+                    self.calls[node], parents = call, []
+                    map_within(call.again, parents.append)
+                needed.update(x for x in parents if isinstance(x, Value))
+        self.nodes = [node for node in graph.order if node in needed]
+        self.keeps_choices = any(x.op is ops.where and x not in self.calls for x in self.nodes)
+        tried = ((rate, self._result(rate)) for rate in (_RATES if lr is None else [lr]))
+        lower = (pair for pair in tried if lr or -np.inf < pair[1] <= self.before)
+        self.lr, self.after = next(lower, None) or (_RATES[0], self._result(_RATES[0]))
+
+    def _repeats(self, node: Value, call: Call) -> bool:
+        """Whether it still gives what it gave; its arrays may have been changed since."""
+        if call.again is None or len(self.calls) >= 500:
+            return False
+        given: list[object] = []
+        map_within(call.again, given.append)
+        if any(
+            isinstance(x, Value) and x.requires_grad and x not in self.graph.values for x in given
+        ):
+            return False
+        if (
+            isinstance(call.maker, type)
+            and state_of(getattr(call.again[0], "__self__", None)).leaves
+        ):
+            return False  # a loss with parameters of its own
+        return np.array_equal(self._again(call, {}).array, node.array)
+
+    def _again(self, call: Call, new: dict[Value | None, Value]) -> Value:
+        assert call.again is not None
+
+        def swap(x: object) -> object:
+            if not isinstance(x, Value) or x in new:
+                return new[x] if isinstance(x, Value) else x
+            return (
+                as_value(self.graph.values[x]) if x.requires_grad and x in self.graph.values else x
+            )
+
+        f, (args, kwargs) = call.again[0], map_within(call.again[1:], swap)
+        try:
+            with switch(grad=False):
+                return as_value(f(*args, **kwargs))  # type: ignore[arg-type]
+        except ValueError:  # the step has left its domain
+            return as_value(np.nan)
+
+    def _result(self, lr: float) -> Array:
+        graph = self.graph
+        # As Values, a probability still knows its logits. Bare arrays are quicker.
+        wrap = as_value if self.calls else lambda x: x
+        moved = (x for x in graph.parameters if x in graph.gradients)
+        new: dict[Value | None, Value] = {
+            x: wrap(graph.values[x] - lr * graph.gradients[x]) for x in moved
+        }
+        for node in self.nodes:
+            assert node.op is not None
+            if node in self.calls:
+                new[node] = self._again(self.calls[node], new)
+            else:
+                new[node] = node.op(*map(new.get, node.inputs, node.seen))  # type: ignore[assignment]
+        return as_value(new[graph.root]).sum().array
