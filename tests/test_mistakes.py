@@ -1,6 +1,7 @@
 """A learner's ordinary mistakes give the intended result, or an error that names the remedy."""
 
 import copy
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -407,3 +408,102 @@ def test_one_element_into_an_array():
     with pytest.raises((TypeError, ValueError)) as caught:
         np.zeros(2)[0] = Value(1)
     assert "np.stack" in str(caught.value.__cause__ or caught.value)  # NumPy may wrap it
+
+
+def test_a_module_may_be_a_dataclass_or_have_a_mixin():
+    class Predicts:
+        def predict(self, x):
+            return self(x).data
+
+    @dataclasses.dataclass
+    class Line(nn.Module, Predicts):
+        weights: Value
+        bias: Value
+
+        def forward(self, x):
+            return self.weights * x + self.bias
+
+    line = Line(Value(2), Value(1))
+    assert line.predict(3) == 7
+    line.last = line(3)
+    line.last = 0.0  # a result is no parameter
+    del line.weights
+    assert line.parameters() == [line.bias]
+
+
+@pytest.mark.parametrize("x", [0.0, -1e-5, -1.5e-4])
+def test_the_flat_side_of_a_kink(x):
+    assert tg.grad(lambda x: max(0, x))(x) == 0
+    assert tg.grad(lambda x: x if x > 1 else RANDOM.normal())(x) == 0
+
+
+def test_many_passes_through_one_result_after_one_move():
+    w = Value(np.ones(40))
+    out = w * w
+    w.data += 1
+    for row in np.eye(40):
+        out.backward(row)
+    assert_array_equal(w.grad, np.full(40, 2))
+
+
+class Hooked(nn.Linear):
+    def __init__(self, hook):
+        super().__init__(3, 1, seed=0)
+        self.hook, self.scale = hook, Value([1.0], requires_grad=False)
+        self.kept = self.scale.data
+
+    def forward(self, x):
+        return super().forward(x) * self.hook(self)
+
+
+def test_fit_keeps_what_was_written_into_a_gradient():
+    def decay(model):
+        gradient = model.weight.grad
+        gradient += model.weight.data
+        return 1
+
+    train(model := Hooked(decay))
+    plain = Hooked(lambda model: 1)
+    train(plain, penalty=lambda model: (model.weight**2).sum() / 2)
+    assert_allclose(flat(model), flat(plain))
+
+
+def kept_alias(model):
+    model.scale.data *= 0.9
+    return model.kept
+
+
+def broadcast_alias(model):
+    view = np.broadcast_to(model.scale.data, (10, 1))
+    model.scale.data *= 0.9
+    return view
+
+
+def first_call(model):
+    if not hasattr(model, "start"):
+        model.start = model.weight.detach().sum()
+    return model.start
+
+
+@pytest.mark.parametrize("hook", [kept_alias, broadcast_alias, first_call])
+def test_what_machine_code_would_not_follow_is_refused(hook):
+    model = Hooked(hook)
+    if hook is not kept_alias:
+        del model.kept
+    with pytest.raises(tg.RecordingError):
+        train(model, compile=True)
+
+
+def test_a_rate_that_freezes_for_a_while_is_refused():
+    def rate(step):
+        model.requires_grad = not 6 <= step < 9
+        return 0.01
+
+    model = nn.Linear(3, 1)
+    with pytest.raises(tg.RecordingError, match="can reach the model"):
+        train(model, optim.GD(model.parameters(), rate), steps=60, compile=True)
+
+
+def test_the_square_of_a_scaled_norm_at_the_origin():
+    bell = tg.hessian(lambda x: np.exp(-((np.linalg.norm(x) / 2) ** 2)))
+    assert_allclose(bell([0.0, 0.0]), -np.eye(2) / 2)

@@ -273,7 +273,7 @@ def test_a_buffer_that_no_step_writes_is_a_constant():
 def test_a_rate_that_reads_the_model_only_later_is_refused():
     model = nn.Linear(3, 1)
     descent = optim.GD(model.parameters(), lambda s: 0.1 if s < 50 else abs(model.bias.item()))
-    with pytest.raises(tg.RecordingError, match="reads the model"):
+    with pytest.raises(tg.RecordingError, match="can reach the model"):
         tg.fit(model, losses.MSE(), descent, X, Y, 99, compile=True)
 
 
@@ -284,7 +284,7 @@ def test_a_rate_that_reads_the_model_only_later_is_refused():
 def test_a_rate_that_changes_the_model_is_refused(change):
     model = nn.Linear(3, 1)
     descent = optim.GD(model.parameters(), lambda s: (s == 50 and change(model)) or 0.1)
-    with pytest.raises(tg.RecordingError, match="changes"):
+    with pytest.raises(tg.RecordingError, match="can reach the model"):
         tg.fit(model, losses.MSE(), descent, X, Y, 99, compile=True)
 
 

@@ -52,6 +52,7 @@ class Recording(Observer):
                 stream.position -= count
 
     def _input(self, array: Array) -> Node:
+        array = array._real if isinstance(array, Traced) else array  # an earlier recording's
         return Node(None, (), array, bool(array.size) << len(self.leaves) + len(self.draws))
 
     def operation(self, op: Operation, inputs: list[Array]) -> Array:
@@ -87,17 +88,3 @@ class Recording(Observer):
                     "with v.data = ..."
                 )
         return bits
-
-
-class Tripwire(Observer):
-    """Guards code that runs ahead of the steps, such as a rate's, from what they would change."""
-
-    def __init__(self, written: Collection[Value]) -> None:
-        self.written = written
-
-    def read(self, state: object) -> None:
-        if not isinstance(state, Value) or state in self.written:
-            raise RecordingError(f"{users_line()} reads the model: let the rate use its step alone")
-
-    def write(self, leaf: object) -> None:
-        raise RecordingError(f"{users_line()} changes the model: let the rate use its step alone")

@@ -3,18 +3,17 @@
 import ctypes
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import Array, Stream, Value, switch
+from ..engine import Array, Stream, Value
 from . import machine
 from .lock import COMPILING
 from .lowering import Lowering, Sources, kind_of
 from .program import BYTES, OUTPUTS, SOURCES, Address, Program, View
-from .recording import Outcome, Recording, RecordingError, Step, Tripwire
-from .safety import Code, foreign, reach, unchanged
+from .recording import Outcome, Recording, RecordingError, Step
+from .safety import ANEW, Code, ahead_of, refuse_aliases, unchanged
 
 _POINTER = ctypes.c_void_p
 _DRIVER = ctypes.CFUNCTYPE(ctypes.c_int64, _POINTER, _POINTER, ctypes.c_int64, _POINTER)
@@ -80,6 +79,7 @@ class CompiledRunner:
 
     def _check_repeats(self, step: Step, code: Code, program: Program, sources: Sources) -> None:
         """A second call must leave Python's state as it found it, and give the same program."""
+        refuse_aliases(code, self.written)
 
         def watched() -> Outcome:
             with unchanged(code):
@@ -92,7 +92,7 @@ class CompiledRunner:
         ):
             raise RecordingError(
                 "two recordings of a step differ: take out what depends on the clock, on chance, "
-                "or on the gradients of the step before"
+                f"on being the first call, or on the gradients of the step before{ANEW}"
             )
 
     def run(self, plan: Array) -> tuple[int, Array]:
@@ -121,19 +121,13 @@ class CompiledRunner:
             drawn.update({stream: times * rows for stream, rows in step.drawn.items()})
         return size, drawn
 
-    def _read_ahead(self, stream: Stream, count: int) -> Array:
-        """A user's rate runs here, ahead of the steps. So it may neither see nor change them."""
-        start, own = stream.position, self.code and foreign(reach({"stream": stream}))
-        with unchanged(self.code) if self.code and own else nullcontext():  # noqa: SIM117
-            with switch(observer=Tripwire(self.written)):
-                return stream.rows(start, count)
-
     def _run(self, plan: Array) -> tuple[int, Array]:
         size, drawn = self._totals(plan)
         memory = [self.scratch, outputs := np.empty(size)]
         for _, source in self.sources.values():
             if isinstance(source, Stream) and drawn[source]:
-                rows = self._read_ahead(source, drawn[source])
+                with ahead_of(self.code, source):
+                    rows = source.rows(source.position, drawn[source])
                 memory += [np.ascontiguousarray(rows, kind_of(rows.dtype))] * 2
             elif isinstance(source, Value):
                 memory += self.buffers[source]

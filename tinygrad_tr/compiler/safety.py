@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..engine import Operation, Value
+from ..engine import Operation, Stream, Value
 from .recording import RecordingError
 from .traced import Traced
 
@@ -24,6 +24,7 @@ _TRUSTED = {_OURS, "numpy", *sys.stdlib_module_names}
 _ATOMS = type(None), int, float, str, bytes, np.generic, np.dtype, np.ufunc
 _HOLDERS = dict, list, tuple, set, np.ndarray, MethodType, functools.partial, property
 _INNER = "<state>"  # what follows this in a path means nothing to a reader
+ANEW = " (this attempt has called your code, so make the model anew)"
 _WRAPPED = "__func__", "__self__", "fget", "func", "args", "keywords", "__defaults__"
 
 
@@ -130,5 +131,26 @@ def unchanged(code: Code) -> Iterator[None]:
     for path in (path for path in before | after if before.get(path) != after.get(path)):
         raise RecordingError(
             f"{path.partition(f'.{_INNER}')[0]} changes from step to step, which machine code "
-            "would not repeat: keep changing numbers in a Value's .data, and draw with nn.Dropout"
+            "would not repeat: keep changing numbers in a Value's .data, and draw with "
+            f"nn.Dropout{ANEW}"
         )
+
+
+def refuse_aliases(code: Code, written: Iterable[Value]) -> None:
+    """An array that was once a leaf's `.data` would not follow the leaf in machine code."""
+    lent = [leaf._array for leaf in written if leaf._lent]
+    for path, x in reach(code) if lent else ():
+        if type(x) is np.ndarray and any(np.may_share_memory(x, array) for array in lent):
+            raise RecordingError(
+                f"{path} is the .data of a Value that changes: keep the Value itself, or a .copy()"
+            )
+
+
+def ahead_of(code: Code | None, stream: Stream) -> contextlib.AbstractContextManager[None]:
+    """A user's rate runs ahead of the steps. So it may neither see nor change them."""
+    reached = list(reach({"the rate": stream})) if code else []
+    if not (code and foreign(reached)):
+        return contextlib.nullcontext()
+    if any(isinstance(x, Value | Stream) and x is not stream for _, x in reached):
+        raise RecordingError("the rate can reach the model: let it use its step alone")
+    return unchanged(code)

@@ -96,7 +96,7 @@ class Traced(Tensor):
         for x in arguments:
             if isinstance(x, Traced) and x.tape is self.tape and result.size:
                 node.depends |= x.node.depends
-                if np.may_share_memory(result, x._real):
+                if op is ops.broadcast_to or np.may_share_memory(result, x._real):  # a view
                     node.array, traced.aliases = result.copy(), x.aliases
                     traced.aliases += map(weakref.ref, (x, traced))
                     traced.part_of = (x, arguments[1:]) if op is ops.index else None

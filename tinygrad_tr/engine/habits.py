@@ -1,5 +1,6 @@
 """What people type from habit, after NumPy or PyTorch: it works, or the error says what does."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Self, TypeVar, cast
 
@@ -43,9 +44,15 @@ class Elsewhere:
         self.ours, self.name = ours, name
 
     def __get__(self, instance: object, owner: type) -> object:
-        if instance is not None and self.name not in getattr(instance, "__dict__", ()):
-            raise AttributeError(f".{self.name} is another library's; here, write {self.ours}")
-        return self if instance is None else vars(instance)[self.name]
+        if self.name in getattr(instance, "__dict__", ()):
+            return vars(instance)[self.name]
+        holder = next(kind for kind in owner.__mro__ if vars(kind).get(self.name) is self)
+        with contextlib.suppress(AttributeError):  # a later base class may have it
+            return getattr(super(holder, owner if instance is None else instance), self.name)
+        raise AttributeError(f".{self.name} is another library's; here, write {self.ours}")
+
+    def __delete__(self, instance: object) -> None:
+        del vars(instance)[self.name]
 
     def __set__(self, instance: object, item: object) -> None:
         kind = type(instance)  # a bare Module, or a class of the user's, may hold anything
@@ -143,17 +150,16 @@ class Habits(Noted):
         return int(self.item())
 
 
-_stale: dict[int, int] = {}  # for the latest result that `backward` went through again
+_stale: dict[int, tuple[int, int]] = {}  # the latest root that was met again: weights and passes
 
 
 def _stale_passes(root: Node) -> int:
-    """How often in a row `backward` has come back to this result after a leaf had changed."""
-    edges = ((x, seen) for node in ancestors(root) for x, seen in zip(node.inputs, node.seen))
-    leaves = ((x, seen) for x, seen in edges if x is not None and x.op is None)
-    moved = any(not np.array_equal(x.array, seen, True) for x, seen in leaves)
-    count = (_stale.pop(root.number, 0) + 1) * moved
+    """How often in a row `backward` has come back to this result after its weights had moved."""
+    weights = (x for x in ancestors(root) if x.op is None and x.requires_grad)
+    now = hash(tuple(np.asarray(x.array).tobytes() for x in weights))
+    before, count = _stale.pop(root.number, (now, 0))
     _stale.clear()
-    return _stale.setdefault(root.number, count)
+    return _stale.setdefault(root.number, (now, (count + 1) * (now != before)))[1]
 
 
 def _numpys(name: str) -> property:

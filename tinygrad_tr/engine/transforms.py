@@ -1,7 +1,6 @@
 """Derivatives as functions: `grad` and its kin, and `primitive` for rules of your own."""
 
 import functools
-import itertools
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -106,11 +105,13 @@ def _refuse_if_bypassed(given: object, point: Value, y: Value, since: int) -> No
 
 def _refuse_if_cut(f: Function, args: Sequence[object], points: dict[int, Value], y: Value) -> None:
     """A bare number may be a constant. If it follows each nudge of the point, it is not."""
-    nudged = [y.array]
-    for h in 1e-4, 2e-4:
+    results = []
+    for h in 0, 1e-4, 2e-4:
         moved = {i: Value(x.array + h * (1 + abs(x.array))) for i, x in points.items()}
-        nudged.append(result_of(f, *(moved.get(i, x) for i, x in enumerate(args))).array)
-    if not any(np.array_equal(a, b, equal_nan=True) for a, b in itertools.pairwise(nudged)):
+        results.append(result_of(f, *(moved.get(i, x) for i, x in enumerate(args))))
+    same = [np.array_equal(a.array, b.array, True) for a, b in zip([y, *results], results)]
+    # Noise differs with no nudge at all, and a branch that begins nearby has a graph.
+    if same == [True, False, False] and not any(x.requires_grad for x in results):
         raise ValueError(
             "the function's result follows its argument but has no graph back to it, so the slope "
             "would be 0: compute it from the Value itself, without .data or .item()"

@@ -3,6 +3,8 @@
 Read `apply`, which is the forward pass, and `backward`, whose work is in `walk.py`. The base
 classes can wait. They make each operator one call of `apply`, so that `a * b` is
 `a.apply(multiply, a, b)` (`tensor.py`), and they catch mistakes (`habits.py`, `notes.py`).
+An operation (`operations.py`) is a function with a rule for each input. Those of `multiply` are
+`lambda g, out, a, b: g * b` and `g * a`, where `g` is the gradient that has reached the result.
 """
 
 import itertools

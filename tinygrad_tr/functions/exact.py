@@ -138,12 +138,13 @@ def _square_of(node: object, depth: int = 8) -> Later | None:
         return lambda: _input(node, 0)
     if node.op in REARRANGING and (square := _square_of(node.inputs[0], depth - 1)):
         return _then(square, node)
-    for i in (0, 1) if node.op is ops.multiply else ():
+    for i in (0, 1) if node.op is ops.multiply else (0,) if node.op is ops.divide else ():
         other = node.inputs[1 - i]
         if (other is None or not other.requires_grad) and (
             inner := _square_of(node.inputs[i], depth - 1)
         ):
-            return lambda: inner() * node.seen[1 - i] * node.seen[1 - i]
+            scale, by = cast(ops.Operation, node.op), node.seen[1 - i]
+            return lambda: scale(scale(inner(), by), by)
     return None
 
 

@@ -97,7 +97,8 @@ class Module:
 
     def __setattr__(self, name: str, item: object) -> None:
         old = vars(self).get(name)
-        if isinstance(old, Value) and old.requires_grad and isinstance(item, np.ndarray | float):
+        trained = isinstance(old, Value) and old.requires_grad and old.op is None
+        if trained and isinstance(item, np.ndarray | float):
             raise TypeError(f"bare numbers in .{name} would never be trained: set .{name}.data")
         super().__setattr__(name, item)
         for path, member in members(item, name, {id(self)}):

@@ -26,7 +26,7 @@ def descend(cost: Value, optimizer: Optimizer, *outputs: Array) -> Outcome:
     found = walk(cost, np.ones(cost.shape, cost.dtype)[()])
     for p in optimizer.params:
         if p in found:
-            p.grad = p.grad + found[p] if p.has_grad else found[p]
+            p.grad = p.grad + found[p] if p.has_grad or p.grad.any() else found[p]
     optimizer.step()
     memory = [kept for values in optimizer.memory().values() for kept in values]
     return Outcome(list(outputs), [x.array for x in (cost, *optimizer.params, *memory)])
