@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..engine import Operation, Stream, Value
+from ..engine import Checkpoint, Operation, Stream, Value
 from .recording import RecordingError
 from .traced import Traced
 
@@ -138,7 +138,7 @@ def unchanged(code: Code) -> Iterator[None]:
 
 def refuse_aliases(code: Code, written: Iterable[Value]) -> None:
     """An array that was once a leaf's `.data` would not follow the leaf in machine code."""
-    lent = [leaf._array for leaf in written if leaf._lent]
+    lent = Checkpoint(written).lent()
     for path, x in reach(code) if lent else ():
         if type(x) is np.ndarray and any(np.may_share_memory(x, array) for array in lent):
             raise RecordingError(

@@ -51,6 +51,10 @@ class Checkpoint:
             else:  # an array that is lent to the user stays theirs, and gets its contents back
                 self.arrays[part] = part._array, part._array.copy() if part._lent else None
 
+    def lent(self) -> list[Array]:
+        """The arrays that the user has got from `.data`."""
+        return [array for array, contents in self.arrays.values() if contents is not None]
+
     def restore(self) -> None:
         """Go back."""
         for stream, position in self.positions.items():
