@@ -507,3 +507,17 @@ def test_a_rate_that_freezes_for_a_while_is_refused():
 def test_the_square_of_a_scaled_norm_at_the_origin():
     bell = tg.hessian(lambda x: np.exp(-((np.linalg.norm(x) / 2) ** 2)))
     assert_allclose(bell([0.0, 0.0]), -np.eye(2) / 2)
+
+
+@pytest.mark.parametrize("options", [{"slots": True}, {"frozen": True}])
+def test_a_dataclass_module_trains_wherever_it_keeps_its_fields(options):
+    @dataclasses.dataclass(**options)
+    class Line(nn.Module):
+        w: Value
+
+        def forward(self, x):
+            return self.w * x
+
+    line = Line(Value(0))
+    tg.fit(line, losses.MSE(), optim.GD(line.parameters(), 0.5), [1.0], [3.0], steps=1)
+    assert line.eval().w.item() == 3

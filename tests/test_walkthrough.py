@@ -155,6 +155,8 @@ def test_the_loss_after_the_update_is_the_functions_own(f, start, lr):
 def test_labels_cannot_make_an_equation_false():
     page = viz.walkthrough(Value(2, "a+b") ** 2 + Value(3, "v₁")).source
     assert {"(a+b)²", "v₂ + v₁"} <= {line.get("symbols") for line in equations(page)}
+    page = viz.walkthrough(Value(2, "(p)+(q)") ** 2).source
+    assert "((p)+(q))²" in {line.get("symbols") for line in equations(page)}
     saturated = losses.BinaryCrossEntropy()(Value(40).sigmoid(), 0)
     assert "straight to the logits" in viz.walkthrough(saturated).source
 

@@ -151,6 +151,9 @@ def ahead_of(code: Code | None, stream: Stream) -> contextlib.AbstractContextMan
     reached = list(reach({"the rate": stream})) if code else []
     if not (code and foreign(reached)):
         return contextlib.nullcontext()
-    if any(isinstance(x, Value | Stream) and x is not stream for _, x in reached):
-        raise RecordingError("the rate can reach the model: let it use its step alone")
+    for path, x in reached:
+        if isinstance(x, Value | Stream) and x is not stream:
+            raise RecordingError(
+                f"the rate can reach the model ({path}): let it use its step alone"
+            )
     return unchanged(code)

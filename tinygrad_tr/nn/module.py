@@ -18,6 +18,12 @@ class _Path(str):
     """A label that a Module gave, and that a Module around it may lengthen."""
 
 
+def _attributes(module: "Module") -> dict[str, object]:
+    """Those in slots too, where `@dataclass(slots=True)` keeps them."""
+    state = object.__getstate__(module)
+    return vars(module) | state[1] if isinstance(state, tuple) else vars(module)
+
+
 def members(
     item: object, name: str = "", seen: set[int] | None = None
 ) -> Iterator[tuple[str, object]]:
@@ -29,7 +35,7 @@ def members(
     if isinstance(item, Module | Value | Stream):
         yield name, item
     if not isinstance(item, Value | Stream):
-        inside = vars(item) if isinstance(item, Module) else item
+        inside = _attributes(item) if isinstance(item, Module) else item
         for key, child in inside.items() if isinstance(inside, dict) else enumerate(inside):
             yield from members(child, f"{name}.{key}" if name else str(key), seen)
 
@@ -96,7 +102,7 @@ class Module:
         return noted(type(self), self.forward, args, kwargs, self._pure)
 
     def __setattr__(self, name: str, item: object) -> None:
-        old = vars(self).get(name)
+        old = _attributes(self).get(name)
         trained = isinstance(old, Value) and old.requires_grad and old.op is None
         if trained and isinstance(item, np.ndarray | float):
             raise TypeError(f"bare numbers in .{name} would never be trained: set .{name}.data")
@@ -150,7 +156,7 @@ class Module:
     def train(self, mode: bool = True) -> Self:
         """Switch on what belongs to training alone, such as dropout."""
         for _, module in self.named_modules():
-            module.training = mode
+            object.__setattr__(module, "training", mode)  # it may be a frozen dataclass
         return self
 
     def eval(self) -> Self:

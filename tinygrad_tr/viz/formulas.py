@@ -4,7 +4,7 @@ import numpy as np
 
 from ..engine import Array, Value
 from ..engine.notes import REARRANGING
-from .subgraph import MOST_SPELLED, Backward, Port, Unit
+from .subgraph import MOST_SPELLED, Backward, Port, Unit, calls_of
 from .symbols import MOST_SYMBOLS, Opaque, Symbol, is_elementwise, name_of, text
 
 _MOST_MEMBERS = 500  # of a box whose slopes are found
@@ -49,8 +49,15 @@ class Formulas:
             for port in self.graph.ports(self.unit)
             if port.parent is not None
         ]
-        listed = f"({', '.join(names)})" if len("".join(names)) < 12 else ""
+        # A logarithm that also looks at the logits has no second argument.
+        short = len("".join(names)) < 12 and not self.from_logits()
+        listed = f"({', '.join(names)})" if short else ""
         return f"{self.name} = {name_of(self.unit.title)}{listed}"
+
+    def from_logits(self) -> bool:
+        """Whether a logarithm in it went around a probability that had rounded off."""
+        members = self.unit.members[-_MOST_MEMBERS:]
+        return any(call.maker == "from_logits" for node in members for call in calls_of(node))
 
     def _out(self, node: Value) -> Symbol:
         """A rule may use its own result: as tanh(x) if that is short, or else by its name."""

@@ -9,7 +9,7 @@ from ..engine import operations as ops
 from ..locales import say
 from .equations import Equation, equations, glossary, largest_at, simplified_if_short
 from .formulas import Formulas
-from .subgraph import Port, Share, View, calls_of
+from .subgraph import Port, Share, View
 from .symbols import Symbol, indexed, summed, value_of
 from .tensors import number
 from .update import Update
@@ -206,8 +206,7 @@ class Steps:
 
 
 def _detour(formulas: Formulas) -> str:
-    calls = (call for node in formulas.unit.members[-500:] for call in calls_of(node))
-    return say("from_logits") if any(call.maker == "from_logits" for call in calls) else ""
+    return say("from_logits") if formulas.from_logits() else ""
 
 
 def _close(a: Array, b: Array) -> bool:

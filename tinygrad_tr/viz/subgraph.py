@@ -155,7 +155,7 @@ class Backward:
         return "parameter" if node.requires_grad else "input"
 
 
-_COMPOUND = re.compile(r"[\w|] ?[-+−*×/÷^@] ?\w| [=≤>] |^[-−]")  # such a label needs brackets
+_COMPOUND = re.compile(r"[^<\s] ?[-+−*×/÷^@] ?\S| [=≤>] |^[-−]")  # such a label needs brackets
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 

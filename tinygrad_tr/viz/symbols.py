@@ -128,6 +128,10 @@ def simplified(x: object, reasons: list[str], needed: Array | bool = True) -> ob
         return _in_shape(b if _plain(a) == 1 else Symbol(-value_of(b), "", ops.negative, b), x)
     if op is ops.add and np.result_type(value_of(b)).kind == "b" and not np.any(value_of(b)):
         return _in_shape(a, x)  # a guard against 0, with nothing to guard against
+    if op is ops.subtract and _plain(b) == 0:
+        return _in_shape(a, x)
+    if op is ops.negative and isinstance(a, Symbol) and a.op is ops.negative:
+        return a.arguments[0]
     if op is ops.multiply and a is b:
         return Symbol(x.value, "", ops.power, a, 2)
     result = Symbol(x.value, "", op, *arguments)
