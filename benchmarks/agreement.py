@@ -1,15 +1,10 @@
-"""Not speed but results: losses and optimizers against PyTorch, `train` against scikit-learn."""
-
-import csv
-import tempfile
-import warnings
-from pathlib import Path
+"""Not speed but results: losses, layers and optimizers against PyTorch."""
 
 import numpy as np
-from measure import seconds, show
+from measure import show
 
 import tinygrad_tr as tg
-from tinygrad_tr import losses, metrics, nn, optim, tables
+from tinygrad_tr import losses, metrics, nn, optim
 
 
 def pytorch():
@@ -86,58 +81,6 @@ def pytorch():
         rows,
     )
     assert max(max(row[1:]) for row in rows) < 1e-9
-
-
-def spreadsheets(penguins=None):
-    """Both sides get the same five folds. `penguins` is a path to the Palmer penguins as CSV."""
-    import pandas as pd
-    from sklearn import compose, datasets, impute, neural_network, pipeline, preprocessing
-
-    from tinygrad_tr.tables import dataset, reading, scoring
-
-    paths = {"penguins": (penguins, "species")} if penguins else {}
-    folder = tempfile.TemporaryDirectory()
-    for name in "breast_cancer", "wine", "diabetes":
-        bunch, path = getattr(datasets, f"load_{name}")(), Path(folder.name, f"{name}.csv")
-        with path.open("w", newline="") as file:
-            rows = np.column_stack([bunch.data, bunch.target]).tolist()
-            csv.writer(file).writerows([[*bunch.feature_names, "target"], *rows])
-        paths[name] = path, "target"
-
-    def theirs(path, data, folds, results):
-        pd.read_csv(path)
-        network = neural_network.MLPClassifier(random_state=0)
-        if not data.target.classes:
-            network = neural_network.MLPRegressor(random_state=0)
-            network = compose.TransformedTargetRegressor(
-                network, transformer=preprocessing.StandardScaler()
-            )
-        model = pipeline.make_pipeline(
-            impute.SimpleImputer(), preprocessing.StandardScaler(), network
-        )
-        for k in range(5):
-            with warnings.catch_warnings(action="ignore"):
-                guess = model.fit(data.x[folds != k], data.y[folds != k]).predict(
-                    data.x[folds == k]
-                )
-            score = metrics.accuracy if data.target.classes else metrics.rmse
-            results.append(score(guess, data.y[folds == k]))
-
-    rows = []
-    for name, (path, column) in paths.items():
-        data, ours, scores = dataset.dataset(reading.Table(path), column, {}, None), [], []
-        folds = scoring.deal(data, np.arange(len(data.y)), 5, np.random.default_rng(0))
-        our_time = seconds(lambda: ours.append(tables.train(path, column)))  # noqa: B023
-        their_time = seconds(lambda: theirs(path, data, folds, scores))  # noqa: B023
-        key, score = next(iter(ours[0].scores.items()))
-        error = np.std(scores, ddof=1) / 5**0.5
-        rows.append([f"{name}, {key}", score, np.mean(scores), error, our_time, their_time])
-    folder.cleanup()
-    show(
-        "train against a scaled MLP",
-        ["", "ours", "scikit-learn", "its error", "ours, s", "theirs, s"],
-        rows,
-    )
 
 
 def digits():

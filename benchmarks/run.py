@@ -4,13 +4,14 @@ import argparse
 
 import agreement
 import eager
+import surveys
 import tools
 import training
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*")
 parser.add_argument("--seed", type=int, help="for the drawn networks; by default a fresh one")
-parser.add_argument("--penguins", help="a CSV file of the Palmer penguins, to score train on")
+parser.add_argument("--surveys", help="a folder with the three surveys that surveys.py names")
 options = parser.parse_args()
 
 BENCHMARKS = {
@@ -23,7 +24,9 @@ BENCHMARKS = {
     "scaling": tools.scaling,
     "pytorch": agreement.pytorch,
     "digits": agreement.digits,
-    "spreadsheets": lambda: agreement.spreadsheets(options.penguins),
+    "spreadsheets": lambda: surveys.against_scikit_learn(options.surveys),
+    "noise": surveys.noise,
+    "reading": surveys.reading,
 }
 if not set(options.names) <= set(BENCHMARKS):
     parser.error(f"choose from {', '.join(BENCHMARKS)}")

@@ -30,7 +30,6 @@ def write_survey(path, rows):
 
 def scaling():
     import autograd
-    import pandas as pd
     import torch
 
     def derivative(name, n):
@@ -78,10 +77,6 @@ def scaling():
         "minimize, steps (autograd)": (minimize, 300),
         "viz.graph, nodes": (graph, 10_000),
         "viz.bowl, hidden neurons": (bowl, 4),
-        "tables.read, rows (pandas)": (
-            lambda n: [lambda f=f, path=file(n): f(path) for f in (tables.read, pd.read_csv)],
-            100_000,
-        ),
         "train, rows": (lambda n: [functools.partial(tables.train, file(n), "q19")], 10_000),
         "predict, rows": (lambda n: [functools.partial(tables.predict, model, file(n))], 100_000),
     }

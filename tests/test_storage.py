@@ -47,6 +47,29 @@ def test_version_1_files_open():
     cat, beer = list(tables.read(prospects).values())[2:4]
     chance = tables.predict(FIXTURES / "table-v1.safetensors", prospects).probability
     assert chance[cat != beer].mean() > 0.7 > 0.3 > chance[cat == beer].mean()
+    as_released = [
+        0.65681533545618,
+        0.92538188906488,
+        0.34084011349076,
+        0.70729631017272,
+        0.80612052825554,
+        0.69276855241278,
+        0.92173717867349,
+        0.92784222447811,
+        0.058674399945462,
+        0.24533595488291,
+        0.093643198243847,
+        0.10557997095212,
+    ]  # by version 0.1.0
+    np.testing.assert_allclose(chance, as_released, rtol=1e-12)
+
+
+def test_a_table_model_of_format_2_predicts_as_it_did_when_saved():
+    prospects = Path(__file__).parents[1] / "examples/generated_prospects.csv"
+    chance = tables.predict(FIXTURES / "table-v2.safetensors", prospects).probability
+    np.testing.assert_allclose(
+        chance[:4], [0.69197478249, 0.92471469973, 0.261658146453, 0.688917543185]
+    )
 
 
 def test_own_modules_and_tied_weights_need_into(tmp_path):
@@ -79,7 +102,7 @@ def test_a_misfit_changes_nothing(tmp_path):
         (lambda content: content[:-8], "cut short"),
         (lambda content: b"", "cut short"),
         (lambda content: content.replace(b"Linear", b"Lineal"), "damaged"),
-        (lambda content: content.replace(b'"version":"1"', b'"version":"2"'), "newer.*upgrade"),
+        (lambda content: content.replace(b'"version":"2"', b'"version":"3"'), "newer.*upgrade"),
         (lambda content: safetensors.numpy.save({"w": np.ones(1)}), "another program"),
     ],
 )

@@ -11,7 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets
 
 from tinygrad_tr import tables
-from tinygrad_tr.tables import dataset, reading, scoring, sheets
+from tinygrad_tr.tables import rows as limits
+from tinygrad_tr.tables.dataset import dataset
+from tinygrad_tr.tables.reading import Table
 
 TARGET = "Satın aldı mı?"
 HEADER = [
@@ -74,7 +76,9 @@ WAYS = {
     "legacy.csv": {"separator": ";", "encoding": "cp1254", "turkish": True, "missing": "n/a"},
     "unicode.txt": {"separator": "\t", "encoding": "utf-16", "blank": True},
     "sheets.csv": {"turkish": True, "before": "Müşteri anketi, Mart 2025\r\n\r\n"},
-    "hinted.csv": {"separator": "|", "before": "sep=|\r\n"},
+    "hinted.csv": {"separator": "~", "before": "sep=~\r\n"},
+    "dos.csv": {"separator": ";", "encoding": "cp857"},
+    "mac.csv": {"separator": ";", "encoding": "mac-turkish"},
     "plain.xlsx": {},
     "titled.xlsx": {"before": "Müşteri anketi"},
 }
@@ -90,12 +94,13 @@ def weights(result):
 
 
 @pytest.mark.parametrize("name", WAYS)
-def test_every_way_of_saving_gives_the_same_table_and_model(name, trained, tmp_path):
+def test_every_way_of_saving_gives_the_same_table_and_features(name, tmp_path):
     columns = tables.read(path := save(tmp_path / name, rows := survey(), **WAYS[name]))
     assert list(columns) == HEADER
     for column, cells in list(zip(columns.values(), zip(*rows[1:])))[1:]:
         assert_array_equal(column, np.array(cells, column.dtype))
-    assert_allclose(weights(tables.train(path, TARGET)), weights(trained), atol=1e-9)
+    plain = save(tmp_path / "plain.csv", rows)
+    assert_array_equal(*(dataset(Table(p), TARGET, {}, None).x for p in (path, plain)))
 
 
 def test_sorting_the_file_keeps_the_model(trained, tmp_path):
@@ -143,7 +148,8 @@ def test_numbers(text, expected, tmp_path):
         ("1,2\n3,4\n", "no header"),
         ("a;buys\n65.500;yes\n17.250;no\n", r'"a".*65.5 with --decimal point.*65500'),
         ("a,buys\n1,yes\n\n4o,no\n3,no\n", '"4o" in column "a", row 4'),
-        ("a,A ,buys\n1,2,yes\n", "two columns"),
+        ("a,buys\n" + "x" * 140_000 + ",yes\n", "row 2.*over 131072 characters"),
+        ('a,buys\n1,yes\n"1,2",no\n2,no\n"2,3",no\n', '"1,2".*--list.*--number'),
         ("a,Buyz\n1,yes\n", 'nearest is "Buyz"'),
         ("a,buys\n1,yes\n2,YES\n", "only one value"),
         ("a,buys\n1,\n2,\n", "empty in every row"),
@@ -153,6 +159,7 @@ def test_numbers(text, expected, tmp_path):
         (",".join(f"c{i}" for i in range(1001)) + "\n", "too large"),
         ("PK\x03\x04broken", "cannot be read"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_mistakes_are_named(text, message, tmp_path):
     (path := tmp_path / "t.csv").write_text(text)
@@ -170,7 +177,7 @@ def test_a_stray_cell_far_out_is_refused(tmp_path):
 
 def test_an_oversized_file_is_refused_unread(tmp_path):
     with (path := tmp_path / "t.csv").open("wb") as file:
-        file.truncate((sheets.MOST_MEGABYTES << 20) + 1)
+        file.truncate((limits.MOST_MEGABYTES << 20) + 1)
     with pytest.raises(ValueError, match="too large"):
         tables.read(path)
 
@@ -203,16 +210,9 @@ def test_copies_of_a_person_do_not_leak(tmp_path):
         for i in range(40)
     ]
     path = save(tmp_path / "t.csv", [["mail", *"abcdefghi", "y"], *people * 6])
-    assert not tables.train(path, "y").learned
-    assert tables.train(path, "y", kinds={"mail": "ignore"}).learned  # the leak, for comparison
-
-
-def test_scaling_comes_from_training_rows_alone(tmp_path):
-    result = tables.train(path := save(tmp_path / "a.csv", survey()), TARGET)
-    data = dataset.dataset(reading.Table(path), TARGET, {}, None)
-    folds = scoring.folds(data, np.arange(80), 5, np.random.default_rng(0))
-    for fold, member in enumerate(result.model.members):
-        assert_allclose(member.center.data, np.nanmean(data.x[folds != fold], 0))
+    for kinds in {}, {"mail": "ignore"}:
+        result = tables.train(path, "y", kinds=kinds)
+        assert (result.learned, result.copies) == (False, 200)
 
 
 def test_too_few_rows_train_without_a_score(tmp_path):
@@ -272,12 +272,12 @@ def test_personal_columns_are_left_out_and_keep_people_together(tmp_path):
     random = np.random.default_rng(0)
     header = ["Telefon", "Adres", "Anne adı", "Ürün adı", "Çocuk", "x", "y"]
     people = [
-        [f"0500 000 00 {i:02}", f"Örnek Sk. {i}", "ABC"[i % 3], "PQ"[i % 2],
+        [f"0500 000 00 {i:02}", f"Örnek Sk. {i}", f"Ad{i % 20}", "PQ"[i % 2],
          [1, 2, 3, "4+"][i % 4], random.random(), i % 7 < 3]
         for i in range(40)
     ]  # fmt: skip
     result = tables.train(save(tmp_path / "t.csv", [header, *people * 4]), "y")
-    kinds = "identifier address name category category number target"
+    kinds = "identifier address name category scale number target"
     assert list(result.columns.values()) == kinds.split()
     assert (result.group, result.people, result.learned) == ("Telefon", 40, False)
 

@@ -19,7 +19,7 @@ from .locales import InputError, mistake
 from .nn.module import is_parameter, state_of
 from .optim import Optimizer
 
-FORMAT, VERSION = "tinygrad_tr", 1
+FORMAT, VERSION = "tinygrad_tr", 2
 M = TypeVar("M", bound=nn.Module)
 
 _PLAIN = {kind.__name__: kind for kind in (nn.Sigmoid, nn.Tanh, nn.ReLU)}
@@ -115,7 +115,7 @@ def read_file(path: Where) -> Iterator[tuple[dict[str, Array], dict[str, Any]]]:
             if (version := int(metadata.pop("version"))) > VERSION:
                 raise mistake("model_newer", path=path, version=version, known=VERSION)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        facts = {key: json.loads(text) for key, text in metadata.items()}
+        facts = {key: json.loads(text) for key, text in metadata.items()} | {"version": version}
         if not all(isinstance(facts.get(key, kind()), kind) for key, kind in _FACTS.items()):
             raise TypeError("an entry of the metadata is of the wrong kind")
         yield tensors, facts

@@ -1,9 +1,11 @@
 """Plain-text tables and progress bars, with users' text kept as text."""
 
 import contextlib
+import os
 import sys
 import time
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 
@@ -17,6 +19,25 @@ def printable(text: object) -> str:
 def shorten(text: str, width: int) -> str:
     """At most `width` characters, ending in an ellipsis if any were cut."""
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def shorten_all(texts: Iterable[str], width: int) -> dict[str, str]:
+    """Each text, shortened. Those that begin alike keep the part in which they differ.
+
+    >>> list(shorten_all(["How do you rate the food?", "How do you rate the staff?"], 16).values())
+    ['How d…food?', 'How d…staff?']
+    """
+    alike = defaultdict[str, list[str]](list)
+    for text in (texts := list(dict.fromkeys(texts))):
+        alike[shorten(text, width)].append(text)
+    short = {group[0]: key for key, group in alike.items()}
+    for group in (group for group in alike.values() if len(group) > 1):
+        same = os.path.commonprefix(group)  # noqa: RUF071
+        cut = max(same.rfind(" ") + 1, len(same) - width // 4)
+        head = same[: width // 3]
+        tails = shorten_all([text[cut:] for text in group], max(width - len(head) - 1, 8))
+        short |= {text: f"{head}…{tails[text[cut:]]}" for text in group}
+    return {text: short[text] for text in texts}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:

@@ -126,6 +126,7 @@ def _parser() -> _Parser:
         if module == "spreadsheets":
             sub.option("--decimal", choices=("point", "comma"))
             sub.option("--sheet", metavar=say("NAME"))
+            sub.option("--encoding", metavar=say("NAME"))
         return sub
 
     sub, usual = command("survey", "lesson"), survey.Recipe()
@@ -157,6 +158,7 @@ def _parser() -> _Parser:
     sub.option("answers", metavar=file)
     sub.option("--target", required=True, metavar=column)
     sub.option("-o", "--out", key="out_model", metavar=file)
+    sub.option("--report", metavar=file)
     for kind in "yes-no", "number", "category", "list", "ignore":
         sub.option(f"--{kind}", action="append", metavar=column)
     sub.option("--group", metavar=column)

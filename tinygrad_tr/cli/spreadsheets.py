@@ -1,18 +1,20 @@
 """The commands `train` and `predict`."""
 
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 
 from .. import tables
 from ..files import check_suffix, check_writable, refuse_to_overwrite
 from ..locales import mistake, say
+from ..tables.findings import Wording
 from ..tables.kinds import KINDS
-from ..tables.learning import FEWEST_PEOPLE
 from ..tables.predicting import SUFFIXES
-from ..tables.sheets import as_text
-from ..text import printable, shorten, table
+from ..tables.rows import as_text
+from ..text import printable, shorten, shorten_all, table
 from .answer import Answer
 
+_MOST_EFFECTS_SHOWN = 12
 _MOST_ROWS_SHOWN = 30
 
 
@@ -22,57 +24,71 @@ def train(options: Namespace) -> Answer:
         if Path(options.out).suffix.lower() in (*SUFFIXES, ".xls", ".ods"):  # someone's data
             raise mistake("wrong_suffix", path=options.out, suffixes=".safetensors")
         check_writable(options.out, model=True)
+    if options.report:
+        check_suffix(options.report, (".html", ".htm"))
+        refuse_to_overwrite(options.report, options.answers)
+        check_writable(options.report)
+        if options.out and Path(options.out).resolve() == Path(options.report).resolve():
+            raise mistake("a_model_there", path=options.report)
     kinds = {name: kind for kind in (*KINDS, "ignore") for name in getattr(options, kind) or ()}
-    keys = "group", "yes", "decimal", "sheet", "optimizer", "lr", "batch_size", "loss", "l2", "seed"
-    settings = {key: getattr(options, key) for key in keys}
+    keys = "group yes decimal sheet encoding optimizer lr batch_size loss l2 seed"
+    settings = {key: getattr(options, key) for key in keys.split()}
     if options.hidden:
         settings["hidden"] = [size for sizes in options.hidden for size in sizes]
     result = tables.train(options.answers, options.target, kinds=kinds, **settings)
-    target = result.model.target
-    name, classes = printable(target.name), printable(", ".join(target.classes))
-    lines = [_columns(result), "", say(f"task_{result.task}", name=name, classes=classes)]
-    lines += [say("rows_used", rows=result.rows, skipped=result.skipped)]
-    if result.group and result.people < result.rows:
-        lines += [say("rows_grouped", people=result.people, name=printable(result.group))]
-    lines += ["", *_scores(result), ""]
+    wording, target = Wording(result), result.model.target
+    titles = shorten_all(wording.titles.values(), 50)
+    titles = {name: titles[title] for name, title in wording.titles.items()}
+    readings = [(titles[name], shorten(wording.reading(name), 48)) for name in result.columns]
+    parts = [[table([say("column"), say("read_as")], readings, left=2)], wording.about_rows()]
+    parts += [*_scores(result, wording), [wording.verdict(), *wording.warnings()]]
+    parts += _questions(result, wording, titles) if result.learned else []
     if options.out:
         result.model.save(options.out)
-    lines.append(say("wrote", path=printable(options.out)) if options.out else say("model_hint"))
-    facts = result._asdict() | {"model": options.out}
+    if options.report:
+        result.report().save(options.report)
+    written = [say("wrote", path=printable(path)) for path in (options.out, options.report) if path]
+    parts.append(written + [say("model_hint")] * (not options.out))
+    facts = result._asdict() | {"model": options.out, "report": options.report}
     facts |= {"target": target.name, "classes": target.classes}
+    facts |= {key: [x._asdict() for x in facts[key]] for key in ("effects", "calibration")}
     if result.importance:
         facts["importance"] = {
             k: {"rise": r, "standard_error": e} for k, (r, e) in result.importance.items()
         }
-    return Answer(lines, facts)
+    return Answer([line for part in parts for line in ["", *part]][1:], facts)
 
 
-def _columns(result: tables.Training) -> str:
-    options = {question.name: question.options for question in result.model.questions}
-    rows = []
-    for name, kind in result.columns.items():
-        choices = f": {', '.join(options[name])}" if options.get(name) else ""
-        reading = say(f"kind_{kind}") + choices
-        reading += ": {:.6g} … {:.6g}".format(*result.ranges[name]) if name in result.ranges else ""
-        rows.append((shorten(name, 50), shorten(reading, 48)))
-    return table([say("column"), say("read_as")], rows, left=2)
+def _scores(result: tables.Training, wording: Wording) -> Iterator[list[str]]:
+    if result.scores:
+        yield [table([say("held_out"), say("model"), say("baseline")], wording.scores())]
+    if result.confusion and len(result.confusion) <= 10:
+        classes = list(shorten_all(result.model.target.classes, 18).values())
+        rows = [(name, *counts) for name, counts in zip(classes, result.confusion)]
+        yield [table([say("true_and_predicted"), *classes], rows)]
 
 
-def _scores(result: tables.Training) -> list[str]:
-    if result.scores is None or result.baseline is None or result.importance is None:
-        return [say("no_score", fewest=FEWEST_PEOPLE)]
+def _questions(
+    result: tables.Training, wording: Wording, titles: dict[str, str]
+) -> Iterator[list[str]]:
     rows = [
-        (say(key), f"{x:.4g}", f"{result.baseline[key]:.4g}") for key, x in result.scores.items()
+        (titles[name], f"{rise:.3g} ± {se:.2g}", say("yes" if rise > 2 * se else "unclear"))
+        for name, (rise, se) in (result.importance or {}).items()
     ]
-    lines = [table([say("held_out"), say("model"), say("baseline")], rows), ""]
-    if not result.learned:
-        return [*lines, say("learned_nothing")]
-    rows = [
-        (shorten(name, 50), f"{rise:.3g} ± {se:.2g}", say("yes" if rise > 2 * se else "unclear"))
-        for name, (rise, se) in result.importance.items()
+    yield [table([say("question"), say("rise_if_shuffled"), say("matters")], rows)]
+    largest = sorted(result.effects, key=lambda e: (not e.clear, -abs(e.change)))
+    order, largest = list(result.importance or ()), largest[:_MOST_EFFECTS_SHOWN]
+    shown = sorted(
+        (e for e in result.effects if e in largest), key=lambda e: order.index(e.question)
+    )
+    answers = shorten_all((effect.answer for effect in shown), 30)
+    cells = [
+        (titles[e.question], answers[e.answer], wording.change(e), say("yes" if e.clear else "no"))
+        for e in shown
     ]
-    header = [say("question"), say("rise_if_shuffled"), say("matters")]
-    return [*lines, say("learned"), "", table(header, rows)]
+    if cells:
+        header = [say("question"), say("answer"), say("change"), say("beyond_margin")]
+        yield [wording.about_effects(), say("effects_shown"), "", table(header, cells, left=2)]
 
 
 def predict(options: Namespace) -> Answer:
@@ -80,22 +96,24 @@ def predict(options: Namespace) -> Answer:
         refuse_to_overwrite(options.out, options.prospects, options.model)
         check_suffix(options.out, SUFFIXES)
         check_writable(options.out)
-    result = tables.predict(
-        options.model, options.prospects, decimal=options.decimal, sheet=options.sheet
-    )
+    reading = {key: getattr(options, key) for key in ("decimal", "sheet", "encoding")}
+    result = tables.predict(options.model, options.prospects, **reading)
     sheet, added, order = result.table.sheet, result.added(), result.order.tolist()
     # The columns that the model does not read are those that say who a row is.
     labels = [name for name in sheet.columns if name not in result.asked][:4]
 
     def cells(i: int) -> list[str]:
-        own = [shorten(as_text(sheet.columns[name][i]), 24) for name in labels]
+        own = [
+            shorten(as_text(c.distinct[c.codes[i]]), 24)
+            for c in map(sheet.columns.__getitem__, labels)
+        ]
         new = [column[i] for column in added.values()]
         new[-1] = ", ".join(new[-1])
         number = ".6g" if result.probability is None else ".3f"
         shown = (shorten(x, 30) if isinstance(x, str) else format(x, number) for x in new)
         return [str(sheet.rows[i]), *own, *shown]
 
-    header = [say("row"), *(shorten(name, 24) for name in labels), *result.titles()]
+    header = [say("row"), *shorten_all(labels, 24).values(), *result.titles()]
     lines = [table(header, map(cells, order[:_MOST_ROWS_SHOWN]), left=len(header)), ""]
     if len(order) > _MOST_ROWS_SHOWN:
         lines.append(say("rows_shown", shown=_MOST_ROWS_SHOWN, rows=len(order)))
@@ -103,12 +121,14 @@ def predict(options: Namespace) -> Answer:
         lines.append(say("ranked_by", answer=printable(result.model.target.classes[1])))
     if flagged := sum(map(bool, result.unseen)):
         lines.append(say("rows_unseen", count=flagged))
+    lines += result.notes
     if options.out:
         result.save(options.out)
     lines.append(say("wrote", path=printable(options.out)) if options.out else say("table_hint"))
     rows = [
-        {"row": sheet.rows[i]} | {key: c[i] for key, c in added.items()}
+        {"row": int(sheet.rows[i])} | {key: c[i] for key, c in added.items()}
         for i in order * options.json
     ]
     facts = {"task": result.model.target.task, "predictions": rows, "file": options.out}
+    facts |= {"learned": result.model.learned, "notes": result.notes}
     return Answer(lines, facts)

@@ -1,6 +1,7 @@
 """From a spreadsheet of answers to a model, and from that to ranked prospects."""
 
-from .learning import Training, train
+from .findings import Training
+from .learning import train
 from .predicting import Predictions, predict
 from .predictor import Predictor, load
 from .reading import read

@@ -1,7 +1,5 @@
-"""A table as features, targets and people, ready for training."""
+"""A table as features, targets and groups of rows, ready for training."""
 
-import difflib
-from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,27 +7,37 @@ import numpy as np
 
 from ..engine import Array
 from ..locales import mistake
-from .kinds import KINDS, MOST_OPTIONS, kind_of
-from .predictor import Target
+from .kinds import KINDS, kind_of
+from .people import copies, is_identity, merged, numbered, people_by, repeats
 from .questions import Question, distinct, learn
-from .reading import Table
-from .words import NO, YES, answer_key, is_negative, require
+from .reading import Column, Table
+from .target import Target, read_target
+from .words import answer_key
 
 MOST_FEATURES, MOST_NUMBERS = 2000, 100_000_000  # the latter is rows times features
 
 _PERSONAL = "email", "identifier", "name"
+_MOST_RAMPS = 12  # of one number
 
 
 class Dataset(NamedTuple):
     x: Array
     y: Array  # class numbers, or the target's own numbers
-    people: Array  # the same number for rows from the same person
+    groups: Array  # the same number for rows from one person, and for copies
     questions: list[Question]
+    options: dict[str, dict[str, int]]  # as the file spells them, with how many people gave each
     target: Target
     columns: dict[str, str]  # how each column was read, or why it was left out
     ranges: dict[str, tuple[float, float]]  # of the numbers, so that a misreading shows
-    group: str | None
+    group: str | None  # the column that told people apart
+    people: int
+    copies: int  # rows that repeat another
     skipped: int  # rows with no target
+
+    def parts(self) -> list[slice]:
+        """Each question's features."""
+        ends = np.cumsum([question.width for question in self.questions]).tolist()
+        return [*map(slice, [0, *ends], ends)]
 
 
 def dataset(
@@ -38,112 +46,96 @@ def dataset(
     """`kinds` overrides how columns are read, and `yes` which of two answers counts as yes."""
     if wrong := set(kinds.values()) - {*KINDS, "ignore"}:
         raise ValueError(f"a column's kind is one of {(*KINDS, 'ignore')}, not {wrong.pop()!r}")
-    target, group = require(target, table.headers), group and require(group, table.headers)
-    kinds = {require(name, table.headers): kind for name, kind in kinds.items()}
+    target, group = table.header(target), group and table.header(group)
+    kinds = {table.header(name): kind for name, kind in kinds.items()}
     if target == group or kinds.get(target) in ("ignore", "list"):
         raise mistake("target_taken", name=target)
-    rows = np.flatnonzero([text is not None for text in table.texts(target)])
+    rows = np.flatnonzero(table[target].answered[table[target].codes])
     fixed = {**kinds, target: "target", **({group: "group"} if group else {})}
-    columns = {name: fixed.get(name) or kind_of(table, name) for name in table.headers}
+    columns = {name: fixed.get(name) or kind_of(table[name]) for name in table.headers}
     table.number_columns = [name for name, kind in columns.items() if kind in ("number", "target")]
-    goal, y = _target(table, target, kinds.get(target), rows, yes)
-    ranges = {} if goal.classes else {target: (float(y.min()), float(y.max()))}
+    goal, y = read_target(table[target], kinds.get(target), rows, yes)
 
-    people = np.arange(len(rows))
-    if by := group or _person_column(table, columns):
-        names, codes = distinct(table, by)
-        anonymous = codes[rows] == (names.index(None) if None in names else -1)
-        people = np.where(anonymous, len(names) + people, codes[rows])
+    # From here on, columns and rows have a fixed order, so that sorting the file changes nothing.
+    asked = sorted((name for name in columns if columns[name] in KINDS), key=answer_key)
+    keys = {name: _ranks(table[name], columns[name], rows) for name in asked}
+    order = np.lexsort([*keys.values(), y])
+    rows, y, keys = rows[order], y[order], {name: key[order] for name, key in keys.items()}
 
-    questions, encoders = [], {}
-    for name in [name for name, kind in columns.items() if kind in KINDS]:
-        if (question := learn(table, name, columns[name], rows, people)) is None:
-            columns[name] = "constant"
-        else:
-            questions.append(question)
-            encoders[name] = question.encoder(table, name)[0]
-            if question.kind == "number":
-                numbers = table.numbers(name)[rows]
-                ranges[name] = float(np.nanmin(numbers)), float(np.nanmax(numbers))
-    if not questions:
-        raise mistake("no_questions")
-    width = sum(question.width for question in questions)
-    if width > MOST_FEATURES or width * len(rows) > MOST_NUMBERS:
-        raise mistake("too_many_features", width=width, most=MOST_FEATURES, numbers=MOST_NUMBERS)
+    by = group or _person_column(table, columns, rows)
+    people = people_by(table[by], rows) if by else np.arange(len(rows))
+    for name in sorted(keys.keys() - fixed.keys(), key=lambda n: (columns[n] == "number", n)):
+        if _could_name(table[name], columns[name]) and is_identity(keys[name], y, people):
+            by, columns[name] = by or name, "identity"
+            people = merged(people, people_by(table[name], rows))
 
-    # A fixed order of columns and rows, so that sorting the file does not change the model.
-    questions.sort(key=lambda question: answer_key(question.name))
-    x = np.hstack([encoders[question.name](rows) for question in questions], dtype=np.float64)
-    order = np.lexsort([*x.T, y])
-    first, inverse = np.unique(people[order], return_index=True, return_inverse=True)[1:]
-    people = first.argsort().argsort()[inverse]
-    skipped = len(table.sheet.rows) - len(rows)
-    return Dataset(x[order], y[order], people, questions, goal, columns, ranges, by, skipped)
+    room = min(MOST_FEATURES, MOST_NUMBERS // len(rows))
+    questions, options = _questions(table, columns, asked, rows, people, kinds, room)
+    answers = np.column_stack([keys[question.name] + 1 for question in questions])
+    equal = merged(copies(answers), repeats(np.column_stack([answers, numbered(y)])))
+    x = np.hstack([q.encoder(table[q.name])[0](rows) for q in questions], dtype=np.float64)
+    amounts = {q.name: table[q.name].numbers()[rows] for q in questions if q.kind == "number"}
+    amounts |= {} if goal.classes else {target: y}
+    ranges = {name: (float(np.nanmin(a)), float(np.nanmax(a))) for name, a in amounts.items()}
+    counts = int(people.max()) + 1, len(y) - int(equal.max()) - 1, len(table.sheet.rows) - len(y)
+    return Dataset(
+        x, y, merged(people, equal), questions, options, goal, columns, ranges, by, *counts
+    )
 
 
-def _person_column(table: Table, columns: dict[str, str]) -> str | None:
+def _ranks(column: Column, kind: str, rows: Array) -> Array:
+    """Each row's answer as its place among the sorted answers; -1 if it is missing."""
+    if kind == "number":
+        x = column.numbers()[rows]
+        return np.where(np.isnan(x), -1, np.unique(x, return_inverse=True)[1])
+    answers, codes = distinct(column)
+    places = {answer: i for i, answer in enumerate(sorted(filter(None, answers)))}
+    return np.array([places.get(answer or "", -1) for answer in answers])[codes[rows]]
+
+
+def _could_name(column: Column, kind: str) -> bool:
+    return kind == "category" or (kind == "number" and not (column.numbers() % 1 > 0).any())
+
+
+def _person_column(table: Table, columns: dict[str, str], rows: Array) -> str | None:
     """The e-mail address; failing that, a phone number, ID or full name that some rows share."""
-    personal = [name for name, kind in columns.items() if kind in _PERSONAL]
-    sizes = {name: len(set(table.answers(name)[1])) for name in personal}
+    personal = sorted(name for name, kind in columns.items() if kind in _PERSONAL)
+    sizes = {name: people_by(table[name], rows).max() + 1 for name in personal}
     for kind in _PERSONAL:
         found = [name for name in sizes if columns[name] == kind]
         if kind != "email":
-            found = [name for name in found if 20 <= sizes[name] < len(table.sheet.rows)]
+            found = [name for name in found if 20 <= sizes[name] < len(rows)]
         if found:
             return max(found, key=sizes.__getitem__)  # a column with fewer may be the staff's
     return None
 
 
-def _target(
-    table: Table, name: str, kind: str | None, rows: Array, yes: str | None
-) -> tuple[Target, Array]:
-    if not len(rows):
-        raise mistake("target_empty", name=name)
-    texts = [text for text in table.texts(name) if text is not None]
-    if kind == "number" or (kind is None and table.is_numeric(name)):
-        y = table.numbers(name, "typo_predict")[rows]
-        values = np.unique(y)
-        few = len(values) <= 2 or (len(values) <= min(10, len(y) / 4) and not (values % 1).any())
-        if len(values) > 1 and (kind == "number" or not few) and yes is None:
-            return Target(name, "regression"), y
-        texts = [f"{number:.15g}" for number in y]
-
-    keys = {text: answer_key(text) for text in set(texts)}
-    # Beside other answers, such as grades from A to E, a word for yes is just a word.
-    if sum(keys[text] in YES | NO for text in texts) > 0.9 * len(texts):
-        keys = {
-            text: "1" if key in YES else "0" if key in NO else key for text, key in keys.items()
-        }
-    counts = Counter(map(keys.__getitem__, texts))
-    if len(counts) < 2:
-        blank = len(table.sheet.rows) - len(rows)
-        raise mistake("target_constant", name=name, text=texts[0], blank=blank)
-    if len(counts) > min(MOST_OPTIONS, max(len(rows) / 2, 3)):
-        raise mistake("target_many", name=name, count=len(counts))
-    if kind != "category" and (stray := _stray_class(counts, kind)):
-        i = next(i for i, text in enumerate(texts) if keys[text] == stray)
-        raise mistake("target_typo", name=name, row=table.sheet.rows[rows[i]], text=texts[i])
-    classes = sorted(counts)
-    matches = (key for text, key in keys.items() if yes and answer_key(text) == answer_key(yes))
-    chosen = next(matches, None)
-    if yes is not None and (len(classes) > 2 or chosen is None):
-        raise mistake("no_such_answer", name=name, text=yes)
-    if len(classes) == 2:
-        classes.sort(key=lambda key: key == chosen if yes else not is_negative(key))
-    by_use = sorted(Counter(texts).items(), key=lambda pair: pair[::-1])
-    spellings = {keys[text]: text for text, _ in by_use}  # the most common comes last
-    numbers = {text: classes.index(key) for text, key in keys.items()}
-    task = "binary" if len(classes) == 2 else "multiclass"
-    y = np.array([numbers[text] for text in texts])
-    return Target(name, task, [spellings[key] for key in classes]), y
-
-
-def _stray_class(counts: Counter[str], kind: str | None) -> str | None:
-    """A rare answer beside yes and no, or one that is nearly a common answer: likely a typo."""
-    common = [key for key, count in counts.items() if count > 2]
-    for key in sorted(counts.keys() - {"0", "1"}):
-        rare = key not in common and 20 * counts[key] < counts.total() and not key.isdigit()
-        near = difflib.get_close_matches(key, common, cutoff=0.8) and not key[-1].isdigit()
-        if kind == "yes_no" or (rare and (near or set(common) == {"0", "1"})):
-            return key
-    return None
+def _questions(
+    table: Table,
+    columns: dict[str, str],
+    asked: list[str],
+    rows: Array,
+    people: Array,
+    forced: Mapping[str, str],
+    room: int,
+) -> tuple[list[Question], dict[str, dict[str, int]]]:
+    """The columns that tell rows apart, in at most `room` features. It notes what else it finds."""
+    found: dict[str, tuple[Question, dict[str, int]]] = {}
+    numbers = [name for name in asked if columns[name] == "number"]
+    ramps = 0
+    for name in [
+        name for name in asked if columns[name] in KINDS and name not in numbers
+    ] + numbers:
+        if name in numbers[:1]:  # they share what room is left
+            left = room - sum(question.width for question, _ in found.values())
+            ramps = max(0, min(_MOST_RAMPS, len(rows) // 30, left // len(numbers) - 2))
+        if not (pair := learn(table[name], columns[name], rows, people, ramps, name not in forced)):
+            columns[name] = "constant"
+        else:
+            found[name], columns[name] = pair, "scale" if pair[0].ranked else columns[name]
+    questions = [found[name][0] for name in asked if name in found]
+    if not questions:
+        raise mistake("no_questions")
+    if (width := sum(question.width for question in questions)) > room:
+        raise mistake("too_many_features", width=width, most=MOST_FEATURES, numbers=MOST_NUMBERS)
+    return questions, {name: options for name, (_, options) in found.items() if options}

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import difflib
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -13,9 +14,11 @@ from ..engine import Array
 from ..files import Where, check_suffix, refuse_to_overwrite, write
 from ..locales import current_language, mistake, say
 from .predictor import Predictor, load
+from .questions import Question
 from .reading import Table
-from .sheets import as_text
-from .words import YES, answer_key, find, fold
+from .rows import Cell, as_text
+from .sheets import Cells
+from .words import YES, answer_key, find, find_text, fold
 
 SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx"
 
@@ -26,22 +29,26 @@ _WORKBOOK_ROWS = 1_048_575
 class Predictions:
     """One entry for each row, in the file's order; `order` ranks them, likeliest yes first.
 
-    `probability` is that of yes, or else of the predicted class; a regression has none.
-    `spread` is the networks' standard deviation. `unseen` lists questions with new answers.
+    `probability` is that of yes, or else of the predicted class, and `chances` has a column
+    for each class; a regression has neither.
+    `spread` is the members' standard deviation. `unseen` lists questions with new answers, and
+    `notes` has sentences on the model and on how the file was read.
     """
 
     def __init__(self, model: Predictor, table: Table) -> None:
         self.model, self.table, self._input = model, table, table.sheet.path.resolve()
-        found = {q.name: find(q.name, table.headers) for q in model.questions}
+        found = {q.name: _header(q, table) for q in model.questions}
         if lacking := [f'"{name}"' for name, header in found.items() if header is None]:
             raise mistake("missing_questions", path=table.sheet.path, names=", ".join(lacking))
         headers = self.asked = list(filter(None, found.values()))
         table.number_columns = [h for h, q in zip(headers, model.questions) if q.kind == "number"]
-        encoders, new = zip(
-            *(q.encoder(table, header) for q, header in zip(model.questions, headers))
+        encoders, new = zip(*(q.encoder(table[h]) for q, h in zip(model.questions, headers)))
+        self.notes = [say("model_learned_nothing")] * (model.learned is False) + table.notes(
+            headers
         )
         n, target = len(table.sheet.rows), model.target
         mean, self.spread, choice = np.empty(n), np.empty(n), np.zeros(n, int)
+        chances = np.empty((n, len(target.classes) or 1))
         for start in range(0, n, _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
             x = np.hstack([encode(rows) for encode in encoders], dtype=float)
@@ -49,11 +56,13 @@ class Predictions:
                 each = np.stack([member(x).array for member in model.members])
             for i in np.flatnonzero(~np.isfinite(each).all((0, 2)))[:1]:
                 raise mistake("no_prediction", row=table.sheet.rows[start + i])
-            choice[rows] = each.mean(0).argmax(1)
+            chances[rows] = each.mean(0)
+            choice[rows] = chances[rows].argmax(1)
             shown = each[:, np.arange(len(x)), 1 if target.task == "binary" else choice[rows]]
             mean[rows], self.spread[rows] = shown.mean(0), shown.std(0)
         self.prediction = np.array(target.classes, object)[choice] if target.classes else mean
         self.probability = mean if target.classes else None
+        self.chances = chances if target.classes else None
         self.order = np.argsort(-mean, kind="stable") if target.task == "binary" else np.arange(n)
         self.unseen: list[tuple[str, ...]] = [()] * n
         for header, flags in zip(headers, new):
@@ -95,10 +104,10 @@ class Predictions:
         for key, column in added.items():
             if isinstance(column[0], float):
                 added[key] = np.round(column, digits).tolist()
-        columns = [*sheet.columns.values(), *added.values()]
+        columns = [*map(Cells.spelled_out, sheet.columns.values()), *added.values()]
         if suffix == ".xlsx":
             for i, name in enumerate(sheet.columns):
-                columns[i] = self._typed(name)
+                columns[i] = self._typed(name, columns[i])
             write(path, _workbook(self._ranked(header, columns), len(self.order)))
         else:
             write(path, self._text(header, columns, tabs=suffix == ".tsv"))
@@ -107,12 +116,13 @@ class Predictions:
         yield header
         yield from map(list(zip(*columns)).__getitem__, self.order.tolist())
 
-    def _typed(self, name: str) -> Sequence[Any]:
+    def _typed(self, name: str, cells: list[Cell]) -> list[Cell]:
         """The numbers that the model read go into a workbook as numbers; all else as it came."""
-        cells = self.table.sheet.columns[name]
         if name not in self.table.number_columns:
             return cells
-        return [cell if x != x else x for cell, x in zip(cells, self.table.numbers(name).tolist())]
+        return [
+            cell if x != x else x for cell, x in zip(cells, self.table[name].numbers().tolist())
+        ]
 
     def _text(self, header: list[str], columns: list[Any], tabs: bool) -> bytes:
         sheet = self.table.sheet
@@ -126,6 +136,16 @@ class Predictions:
         csv.writer(file, delimiter="\t" if tabs else separator).writerows(rows)
         # Excel needs the byte-order mark to recognise either encoding.
         return file.getvalue().encode("utf-16" if "16" in sheet.encoding else "utf-8-sig")
+
+
+def _header(question: Question, table: Table) -> str | None:
+    """By its text or its code; but the same code in another survey is another question."""
+    texts, names = table.sheet.texts, filter(None, [question.text, question.name])
+    by_text = (find_text(name, texts) or find(name, table.headers) for name in names)
+    found = next(filter(None, by_text), None)
+    ours, theirs = fold(question.text), fold(texts.get(found or "", ""))
+    reworded = ours and theirs and difflib.SequenceMatcher(None, ours, theirs).ratio() < 0.9
+    return None if reworded else found
 
 
 def _decimals(numbers: Array) -> int:
@@ -171,7 +191,12 @@ def _workbook(rows: Iterator[Sequence[Any]], count: int) -> bytes:
 
 
 def predict(
-    model: Predictor | Where, path: Where, *, decimal: str | None = None, sheet: str | None = None
+    model: Predictor | Where,
+    path: Where,
+    *,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Predictions:
     """Apply a model, or a model file, to each row of a table. Columns are matched by name.
 
@@ -181,4 +206,4 @@ def predict(
     >>> predictions.save(folder / "ranked.csv")
     """
     model = model if isinstance(model, Predictor) else load(model)
-    return Predictions(model, Table(path, decimal, sheet))
+    return Predictions(model, Table(path, decimal, sheet, encoding))

@@ -1,5 +1,7 @@
-"""How a question's answers become numbers for a network."""
+"""How a question's answers become numbers for a model."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -7,87 +9,145 @@ import numpy as np
 
 from ..engine import Array
 from .kinds import EMAIL, MOST_OPTIONS
-from .reading import Table
+from .reading import MISSING, Column
+from .scales import in_order
 from .words import NO, YES, answer_key, parts
 
 
+def digest(option: str) -> str:
+    """What a model keeps of an option: enough to match it, and not its text."""
+    return hashlib.sha256(answer_key(option).encode(errors="replace")).hexdigest()[:10]
+
+
 class Question(NamedTuple):
-    """A column that the networks read."""
+    """A column that the model reads.
+
+    Its features are: a number and a ramp from each knot to the next; or a flag for each option and
+    its place on a scale; or yes. Last comes a flag for a missing answer.
+    """
 
     name: str
     kind: str
-    options: Sequence[str] = ()  # of a category or a list
+    options: Sequence[str] = ()  # of a category or a list, as digests
     has_missing: bool = False
     low: float = 0.0  # a number outside these is far from all that training saw
     high: float = 0.0
+    text: str = ""  # if the name is only a code
+    knots: Sequence[float] = ()
+    ranked: int = 0  # how many of the first options lie on a scale, lowest first
+    numbered: bool = False  # tick boxes are written as 1,2
+
+    @property
+    def roles(self) -> list[str]:
+        """Of each feature: "amount", "flag", or "bend" for what a straight line leaves out."""
+        own = ["bend"] * self.ranked + ["flag"] * (len(self.options) - self.ranked)
+        own += ["amount"] * (self.ranked > 0 or self.kind == "number") + ["flag"] * (
+            self.kind == "yes_no"
+        )
+        return own + ["bend"] * len(self.knots[1:]) + ["flag"] * self.has_missing
 
     @property
     def width(self) -> int:
-        return (len(self.options) if self.kind in ("category", "list") else 1) + self.has_missing
+        return len(self.roles)
 
-    def encoder(self, table: Table, header: str) -> tuple[Callable[[Array], Array], Array]:
+    def of_numbers(self, x: Array) -> Array:
+        """The features of these answers to a question of the kind "number"."""
+        ramps = ((x[:, None] - np.array(self.knots[:-1])) / np.diff(self.knots)).clip(0, 1)
+        return np.column_stack([x, ramps, np.isnan(x)])[:, : self.width]
+
+    def of_flags(self, flags: Array, missing: Array) -> Array:
+        """The features of other answers, from a column for each option, or one for yes."""
+        on_scale = flags[:, : self.ranked]
+        place = np.where(on_scale.any(1), on_scale @ np.arange(self.ranked), np.nan)
+        return np.column_stack([flags, *[place] * (self.ranked > 0), missing])[:, : self.width]
+
+    def encoder(self, column: Column) -> tuple[Callable[[Array | slice], Array], Array]:
         """A function from rows to features, NaN where unknown; and which rows have new answers."""
         if self.kind == "number":
-            x = table.numbers(header, "typo_predict")
-            features: Array = np.column_stack([x, np.isnan(x)])[:, : self.width]
+            x = column.numbers("typo_predict")
             new = (x < self.low) | (x > self.high) | (np.isnan(x) & (not self.has_missing))
-            return features.__getitem__, new
-        answers, codes = distinct(table, header)
-        features = np.zeros((len(answers), self.width), np.float32)
-        new = np.zeros(len(answers), bool)
-        places = {answer_key(option): i for i, option in enumerate(self.options)}
-        for i, answer in enumerate(answers):
+            return lambda rows: self.of_numbers(x[rows]), new
+        places = {option: i for i, option in enumerate(self.options)}
+        flags = np.zeros((len(column.raw), len(places) or 1), np.float32)
+        missing, new = np.zeros((2, len(flags)), bool)
+        for i, answer in enumerate(column.raw):
+            # Whether NA is an answer was settled in training.
+            missing[i] = column.failed[i] or (answer in MISSING and digest(answer) not in places)
             if self.kind == "yes_no":
-                features[i, 0] = 1 if answer in YES else 0 if answer in NO else np.nan
-                new[i] = np.isnan(features[i, 0])
-            elif answer is not None:
-                ticked = [*map(answer_key, parts(answer))] if self.kind == "list" else [answer]
-                features[i, [places[box] for box in ticked if box in places]] = 1
+                key = answer_key(answer)
+                flags[i] = 1 if key in YES else 0 if key in NO else np.nan
+                new[i] = np.isnan(flags[i, 0])
+            elif not missing[i]:
+                ticked = [*map(digest, self.boxes(answer))]
+                flags[i, [places[box] for box in ticked if box in places]] = 1
                 new[i] = not all(box in places for box in ticked)
-            if answer is None:
-                features[i, self.width - self.has_missing :], new[i] = 1, not self.has_missing
-        return lambda rows: features[codes[rows]], new[codes]
+        new[missing] = not self.has_missing
+        codes = column.codes
+        return lambda rows: self.of_flags(flags[codes[rows]], missing[codes[rows]]), new[codes]
+
+    def boxes(self, answer: str) -> list[str]:
+        """The options that an answer chooses."""
+        return parts(answer, self.numbered) if self.kind == "list" else [answer]
 
 
-def distinct(table: Table, name: str) -> tuple[list[str | None], Array]:
+def distinct(column: Column) -> tuple[list[str | None], Array]:
     """A column's different answers, folded, and which of them each row gave."""
-    _, texts, codes = table.answers(name)
     numbers: dict[str | None, int] = {}
-    merged = [numbers.setdefault(text and answer_key(text), len(numbers)) for text in texts]
-    return list(numbers), np.array(merged)[codes]
+    merged = [numbers.setdefault(text and answer_key(text), len(numbers)) for text in column.texts]
+    return list(numbers), np.array(merged)[column.codes]
 
 
-def learn(table: Table, name: str, kind: str, rows: Array, people: Array) -> Question | None:
-    """The question as these rows answered it; None if its answers tell no rows apart."""
+def learn(
+    column: Column, kind: str, rows: Array, people: Array, ramps: int, scales: bool
+) -> tuple[Question, dict[str, int]] | None:
+    """The question as these rows answered it, and how many people gave each of its options.
+
+    None if its answers tell no rows apart. The target plays no part in this.
+    """
+    question = Question(column.name, kind, text=column.text)
     if kind == "number":
-        x = table.numbers(name)[rows]
+        x = column.numbers()[rows]
         known = x[~np.isnan(x)]
         if not len(known) or not (margin := np.ptp(known) / 4):
             return None
-        low, high = (float(f"{end:.3g}") for end in (known.min() - margin, known.max() + margin))
-        low, high = min(low, known.min()), max(high, known.max())
-        return Question(name, kind, (), len(known) < len(x), low, high)
-    answers, codes = distinct(table, name)
-    if (
-        kind == "yes_no"
-        and len({answers[c] and answers[c] in YES for c in set(codes[rows].tolist())}) < 2
-    ):
-        return None
-    # An answer that only one person gave teaches nothing, and could identify them.
-    givers: dict[str, set[int]] = {}
-    has_missing = False
-    for code, person in set(zip(codes[rows].tolist(), people.tolist())):
-        if (answer := answers[code]) is None:
-            has_missing = True
-        elif kind != "yes_no":
-            for box in parts(answer) if kind == "list" else [answer]:
-                givers.setdefault(box, set()).add(person)
-    common = sorted(
-        (-len(who), box) for box, who in givers.items() if len(who) > 1 and not EMAIL.search(box)
+        digits = -int(np.floor(np.log10(margin))) + 1
+        low, high = (round(float(x), digits) for x in (known.min() - margin, known.max() + margin))
+        question = question._replace(has_missing=len(known) < len(x), low=low, high=high)
+        return question._replace(knots=_knots(known, ramps)), {}
+    answers, codes = distinct(column)
+    given = [answers[code] for code in np.unique(codes[rows])]
+    question = question._replace(
+        has_missing=None in given, numbered=kind == "list" and bool(column.ticked)
     )
-    texts = sorted(filter(None, set(table.answers(name)[1])), key=lambda t: (t.istitle(), t))
-    boxes = [box for text in texts for box in (parts(text) if kind == "list" else [text])]
-    spellings = {answer_key(box): box for box in boxes}
-    options = [spellings.get(box, box) for box in sorted(box for _, box in common[:MOST_OPTIONS])]
-    useful = kind == "yes_no" or (options and len(set(codes[rows].tolist())) > 1)
-    return Question(name, kind, options, has_missing) if useful else None
+    if kind == "yes_no":
+        return (question, {}) if len({a and a in YES for a in given}) > 1 else None
+    # An answer that only one person gave teaches nothing, and could identify them.
+    pairs = np.unique(column.codes[rows].astype(np.int64) * len(rows) + people)
+    ends = np.flatnonzero(np.diff(pairs // len(rows))) + 1
+    givers: dict[str, set[int]] = {}
+    uses = Counter[str]()
+    for code, who in zip(np.unique(pairs // len(rows)), np.split(pairs % len(rows), ends)):
+        for box in question.boxes(text) if (text := column.texts[code]) else ():
+            givers.setdefault(answer_key(box), set()).update(who.tolist())
+            uses[box] += len(who)
+    common = sorted((-len(who), box) for box, who in givers.items() if len(who) > 1)
+    keys = [box for _, box in common if not EMAIL.search(box)][:MOST_OPTIONS]
+    if not keys or len(given) < 2:
+        return None
+    spellings = {answer_key(box): box for box in sorted(uses, key=lambda box: (uses[box], box))}
+    options = [spellings[key] for key in sorted(keys)]
+    scale = in_order(options) if scales and kind == "category" else []
+    options = scale + [option for option in options if option not in scale]
+    counts = {option: len(givers[answer_key(option)]) for option in options}
+    return question._replace(options=[*map(digest, options)], ranked=len(scale)), counts
+
+
+def _knots(x: Array, ramps: int) -> list[float]:
+    """Rounded quantiles. A value that very many rows share does not take up all of them."""
+    values, counts = np.unique(x, return_counts=True)
+    mass = np.sqrt(counts).cumsum()
+    knots = np.unique(values[mass.searchsorted(np.linspace(0.01, 0.99, ramps + 1) * mass[-1])])
+    if len(knots) < 3:
+        return []
+    digits = 1 - int(np.floor(np.log10(np.diff(knots).min())))
+    return [round(float(knot), digits) for knot in knots]

@@ -1,30 +1,22 @@
-"""Scores on rows that a network never saw, beside a baseline that ignores the answers."""
+"""Scores on rows that a model never saw, beside a baseline that ignores the answers."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import metrics
 from ..engine import Array
 from .dataset import Dataset
-from .predictor import Member
 
-_SHUFFLES = 5
-_MOST_SHUFFLED = 2000  # rows of each fold
+Z = 1.96  # standard errors in a 95% interval
 
 
-def folds(data: Dataset, rows: Array, count: int, random: np.random.Generator) -> Array:
-    """A fold for each of `rows`: all of a person's in one, and the target spread evenly."""
-    _, first, person = np.unique(data.people[rows], return_index=True, return_inverse=True)
-    order = np.lexsort([random.random(len(first)), data.y[rows][first]])
+def folds(data: Dataset, count: int, random: np.random.Generator) -> Array:
+    """A fold for each row: all of a group's in one, and the target spread evenly."""
+    first = np.unique(data.groups, return_index=True)[1]
+    order = np.lexsort([random.random(len(first)), data.y[first]])
     turns = np.tile(np.arange(count), (-(-len(first) // count), 1))
-    return random.permuted(turns, axis=1).ravel()[order.argsort()][person]
-
-
-def baseline(data: Dataset, rows: Array) -> Array:
-    """The best guess that these rows allow without any answers: their shares, or their mean."""
-    if not data.target.classes:
-        return np.array([data.y[rows].mean()])
-    counts = np.bincount(data.y[rows], minlength=len(data.target.classes)) + 0.5
-    return counts / float(counts.sum())
+    return random.permuted(turns, axis=1).ravel()[order.argsort()][data.groups]
 
 
 def row_losses(prediction: Array, y: Array) -> Array:
@@ -34,40 +26,68 @@ def row_losses(prediction: Array, y: Array) -> Array:
     return metrics.log_losses(np.maximum(prediction, 1e-15), y)
 
 
-def scores(prediction: Array, y: Array) -> dict[str, float]:
+def scores(prediction: Array, y: Array, fold_of: Array) -> dict[str, float]:
+    """Rankings are scored within folds, because each fold's model has a level of its own."""
     if prediction.shape[1] == 1:
         return {"rmse": metrics.rmse(prediction, y), "mae": metrics.mae(prediction, y)}
-    log_loss = float(row_losses(prediction, y).mean())
-    return {"accuracy": metrics.accuracy(prediction, y), "log_loss": log_loss}
+    found = {"accuracy": metrics.accuracy(prediction, y)}
+    found["log_loss"] = float(row_losses(prediction, y).mean())
+    parts = [fold_of == fold for fold in np.unique(fold_of)]
+    classes = [1] if prediction.shape[1] == 2 else range(prediction.shape[1])
+    counts = [np.sum([_pairs(prediction[p, c], y[p] == c) for p in parts], 0) for c in classes]
+    if aucs := [right / pairs for right, pairs in counts if pairs]:
+        found["auc"] = float(np.mean(aucs))
+    if prediction.shape[1] == 2:
+        hits = sum(_top_tenth(prediction[part, 1], y[part]) for part in parts)
+        found["top_tenth"] = hits / (len(y) / 10)
+    return found
 
 
-def mean_and_error(values: Array, people: Array) -> tuple[float, float]:
-    """A mean and its standard error, for which one person's rows are one observation."""
-    mean, count = values.mean(), len(np.unique(people))
-    deviations = np.bincount(people, values - mean)
+def _pairs(chance: Array, yes: Array) -> tuple[float, int]:
+    """The pairs of a yes and a no that are in the right order, with half for a tie; and all."""
+    no = np.sort(chance[~yes])
+    below = no.searchsorted(chance[yes], "left") + no.searchsorted(chance[yes], "right")
+    return below.sum() / 2, len(no) * len(below)
+
+
+def _top_tenth(chance: Array, yes: Array) -> float:
+    """How many are yes among the highest tenth. Rows that tie at its edge share the places."""
+    _, level, sizes = np.unique(-chance, return_inverse=True, return_counts=True)
+    taken = (len(yes) / 10 - (sizes.cumsum() - sizes)).clip(0, sizes)
+    return float(np.bincount(level, yes) @ (taken / sizes))
+
+
+def mean_and_error(values: Array, groups: Array) -> tuple[float, float]:
+    """A mean and its standard error, for which one group's rows are one observation."""
+    mean, count = values.mean(), len(np.unique(groups))
+    deviations = np.bincount(groups, values - mean)
     variance = (deviations**2).sum() * count / max(count - 1, 1)
     return float(mean), float(np.sqrt(variance) / len(values))
 
 
-def permutation_importance(
-    data: Dataset, members: list[Member], fold_of: Array, random: np.random.Generator
-) -> dict[str, tuple[float, float]]:
-    """How much the held-out loss rises when one question's answers are shuffled, with its error."""
-    ends = np.cumsum([question.width for question in data.questions])
-    rises, people = [], []
-    for fold, member in enumerate(members):
-        rows = random.permutation(np.flatnonzero(fold_of == fold))[:_MOST_SHUFFLED]
-        x, y = data.x[rows], data.y[rows]
-        before, rise = row_losses(member(x).array, y), np.zeros((len(ends), len(rows)))
-        for i, (question, end) in enumerate(zip(data.questions, ends)):
-            part = slice(end - question.width, end)
-            original = x[:, part].copy()
-            for _ in range(_SHUFFLES):
-                x[:, part] = random.permutation(original)
-                rise[i] += (row_losses(member(x).array, y) - before) / _SHUFFLES
-            x[:, part] = original
-        rises.append(rise)
-        people.append(data.people[rows])
-    found = [mean_and_error(rise, np.concatenate(people)) for rise in np.hstack(rises)]
-    named = zip((question.name for question in data.questions), found)
-    return dict(sorted(named, key=lambda pair: -pair[1][0]))
+class Band(NamedTuple):
+    """Rows with similar predictions, and what came of them, with a 95% interval."""
+
+    predicted: float
+    observed: float
+    low: float
+    high: float
+    rows: int
+
+
+def calibration(prediction: Array, y: Array, groups: Array) -> list[Band]:
+    """Of the chance of yes, of the likeliest class, or of the number; in up to ten equal bands."""
+    said, came = prediction[:, -1], y.astype(float)
+    if prediction.shape[1] > 2:
+        said, came = prediction.max(1), (prediction.argmax(1) == y) * 1.0
+    edges = np.quantile(said, np.linspace(0, 1, min(10, max(2, len(y) // 30)) + 1)[1:-1])
+    band_of, bands = edges.searchsorted(said), []
+    for rows in (band_of == band for band in np.unique(band_of)):
+        middle, error = mean = mean_and_error(came[rows], groups[rows])
+        if prediction.shape[1] > 1:  # Wilson's interval, which stays between 0 and 1
+            k = Z**2 / len(np.unique(groups[rows]))
+            error = np.sqrt(k * middle * (1 - middle) + k**2 / 4) / (1 + k) / Z
+            middle = (middle + k / 2) / (1 + k)
+        ends = float(middle - Z * error), float(middle + Z * error)
+        bands.append(Band(float(said[rows].mean()), mean[0], *ends, int(rows.sum())))
+    return bands

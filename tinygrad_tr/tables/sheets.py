@@ -1,182 +1,134 @@
-"""A file's cells: which sheet or separator, and where the header is."""
+"""A file's rows as columns, each of which keeps its different cells once."""
 
-import csv
-import io
+import functools
 import itertools
-import re
-import zipfile
-import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import operator
+import struct
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+
+from ..engine import Array
 from ..files import Where
-from ..locales import mistake, say
+from ..locales import mistake
+from .delimited import text_rows
+from .headers import find_header, told_apart
+from .rows import (
+    MOST_CELLS,
+    MOST_COLUMNS,
+    MOST_MEGABYTES,
+    SAMPLE,
+    Cell,
+    as_text,
+    check_size,
+    is_filled,
+    is_number,
+)
 from .words import fold
+from .workbooks import SIGNATURES, workbook_rows
 
-MOST_MEGABYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 512, 2_000_000, 1000, 50_000_000
-
-_SAMPLE = 100  # rows that decide the separator and the header
-_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how .xlsx, .ods and .xls files begin
 _SUMMARIES = {"total", "totals", "grand total", "sum", "toplam", "genel toplam"}
-_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1254"
+_AT_ONCE = 64  # rows; few enough to stay in the cache
+
+
+class Cells(NamedTuple):
+    """Surveys repeat their answers, so all is worked out once for each different one."""
+
+    distinct: list[Cell]
+    codes: Array  # which of them each row has
+
+    def spelled_out(self) -> list[Cell]:
+        return list(map(self.distinct.__getitem__, self.codes.tolist()))
 
 
 class Sheet(NamedTuple):
     path: Path
-    columns: dict[str, Sequence[Any]]  # header -> cells, as the file has them
-    rows: list[int]  # each row's number, as a spreadsheet shows it
+    columns: dict[str, Cells]
+    texts: dict[str, str]  # of the questions whose header is a code
+    rows: Array  # each row's number, as a spreadsheet shows it
+    skipped: dict[int, str]  # why a row that is not blank was: "title", "header" or "total"
+    service: str | None  # that exported it
     separator: str | None  # None for a workbook
-    encoding: str = "utf-8"
+    encoding: str
 
 
-def open_sheet(path: Where, sheet: str | None = None) -> Sheet:
+def open_sheet(path: Where, sheet: str | None = None, encoding: str | None = None) -> Sheet:
     """The table in a text file or a workbook, without title, blank rows or a closing total."""
     path = Path(path)
-    _check_size(path, path.stat().st_size <= MOST_MEGABYTES << 20)
+    check_size(path, path.stat().st_size <= MOST_MEGABYTES << 20)
     content = path.read_bytes()
-    if content.startswith(_WORKBOOK):
-        rows = _workbook_rows(path, content, sheet)
-        return Sheet(path, *_table(path, rows, len(rows)), None)
-    height = max(content.count(b"\n"), content.count(b"\r"))
-    _check_size(path, height <= MOST_ROWS + _SAMPLE)
-    import chardet
-
-    found = chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
-    try:
-        text = content.decode(encoding := found["encoding"] or "")
-        separator = _separator(text[:1_000_000])
-        lines = _split(path, text, separator)
-        return Sheet(path, *_table(path, lines, height), separator, encoding)
-    except (LookupError, UnicodeError):
-        raise mistake("not_a_table", path=path) from None
-
-
-def _check_size(path: Path, small_enough: bool) -> None:
-    if not small_enough:
-        limits = {"rows": MOST_ROWS, "columns": MOST_COLUMNS, "cells": MOST_CELLS}
-        raise mistake("table_too_large", path=path, megabytes=MOST_MEGABYTES, **limits)
-
-
-def _is_modest(archive: zipfile.ZipFile) -> bool:
-    """Whether a workbook fits in memory: one stray cell far out would make it a huge grid."""
-    for part in archive.infolist():
-        with archive.open(part) as file:
-            corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', file.read(2000))
-        if corner:
-            width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
-            if width * int(corner[2]) > MOST_CELLS:
-                return False
-    return sum(part.file_size for part in archive.infolist()) <= 2 * MOST_MEGABYTES << 20
-
-
-def _workbook_rows(path: Path, content: bytes, name: str | None) -> list[list[Any]]:
-    import python_calamine as calamine
-
-    try:
-        if zipfile.is_zipfile(file := io.BytesIO(content)):
-            _check_size(path, _is_modest(zipfile.ZipFile(file)))
-        book = calamine.load_workbook(io.BytesIO(content))
-        names = [
-            s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible
-        ]
-        chosen = [n for n in book.sheet_names if fold(n) == fold(name)] if name else names
-        sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in chosen]
-        tables = [s for s in sheets if min(s.height, s.width) > 1] or sheets[:1]
-        if len(tables) != 1:
-            raise mistake("which_sheet", path=path, names=", ".join(names))
-        _check_size(path, tables[0].height * tables[0].width <= MOST_CELLS)
-        return tables[0].to_python(skip_empty_area=False)
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
-        raise mistake("not_a_table", path=path) from None
-
-
-def _split(path: Path, text: str, separator: str) -> Iterator[list[str]]:
-    # With tabs, programs differ on quoting, so a stray quote is no error there.
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=separator != "\t")
-    count = 0
-    try:
-        for count, row in enumerate(reader, 1):
-            yield [] if count == 1 and re.match(r"sep=.\s", text) else row
-    except csv.Error:
-        raise mistake("open_quote", path=path, row=count + 1) from None
-
-
-def _separator(text: str) -> str:
-    """The one that cuts the most rows into the same number of cells, beginning the earliest."""
-
-    def score(separator: str) -> tuple[int, int]:
-        lines = io.StringIO(text, newline="")
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [row for row in itertools.islice(reader, _SAMPLE) if len(row) > 1]
-        except csv.Error:
-            return 0, 0
-        if not rows or all(map(_is_number, rows[0])):  # those were decimal commas
-            return 0, 0
-        lines_before = text.count("\n", 0, text.find(separator))
-        return Counter(map(len, rows)).most_common(1)[0][1], -lines_before
-
-    best = max("\t;,|", key=score)
-    return best if score(best)[0] else ";" if "\t" not in text else "\t"
-
-
-def _is_number(cell: Any) -> bool:
-    return bool(re.fullmatch(r"[-+\d.,\s]*", str(cell)))
-
-
-def _is_filled(cell: Any) -> bool:
-    return bool(str(cell).strip())
-
-
-def _header_position(sample: list[list[Any]]) -> int:
-    """The first row that is about as full as the table; a title is not."""
-    # An export's column of row numbers often has no header, so a first cell always counts.
-    counts = [1 + sum(map(_is_filled, row[1:])) for row in sample]
-    usual = sorted(counts)[len(counts) * 3 // 4]
-    return next(i for i, count in enumerate(counts) if count >= 0.75 * usual)
-
-
-def _table(
-    path: Path, lines: Iterable[list[Any]], height: int
-) -> tuple[dict[str, Sequence[Any]], list[int]]:
-    filled = ((number, row) for number, row in enumerate(lines, 1) if any(map(_is_filled, row)))
-    if not (sample := list(itertools.islice(filled, _SAMPLE))):
+    is_workbook = content.startswith(SIGNATURES)
+    file = (
+        workbook_rows(path, content, sheet) if is_workbook else text_rows(path, content, encoding)
+    )
+    lines, again = itertools.tee(file.cells)
+    filled = ((i, row) for i, row in enumerate(again) if any(map(is_filled, row)))
+    if not (sample := list(itertools.islice(filled, SAMPLE))):
         raise mistake("table_empty", path=path)
-    start = _header_position([row for _, row in sample])
-    header, width = sample[start][1], len(sample[start][1])
-    _check_size(path, sum(map(_is_filled, header)) <= MOST_COLUMNS)
-    _check_size(path, (height - _SAMPLE) * width <= MOST_CELLS)
-    if all(map(_is_number, header)):
-        raise mistake("no_header", path=path, row=sample[start][0])
-    numbers, rows = [], []
-    for number, row in itertools.chain(sample[start + 1 :], filled):
-        if len(row) != width:
-            if any(map(_is_filled, row[width:])):
-                raise mistake("row_too_long", path=path, row=number, cells=len(row), width=width)
-            row = row[:width] + [""] * (width - len(row))
-        if row != header:  # files that were pasted together repeat it
-            numbers.append(number)
-            rows.append(tuple(row))  # tuples of text cost the garbage collector nothing
-    while rows and fold(as_text(next(filter(_is_filled, rows[-1])))).rstrip(":") in _SUMMARIES:
-        del rows[-1], numbers[-1]
-    if not rows:
+    del filled, again  # or they would keep every row
+    header = find_header([row for _, row in sample])
+    width, start = len(header.names), sample[header.start][0]
+    check_size(path, sum(map(bool, header.names)) <= MOST_COLUMNS)
+    check_size(path, (file.height - SAMPLE) * width <= MOST_CELLS)
+    if all(map(is_number, header.names)):
+        raise mistake("no_header", path=path, row=file.first + start)
+    cells, grid = _grid(path, itertools.islice(lines, start, None), width, file.first + start)
+    used = np.fromiter(map(is_filled, cells), bool, len(cells))
+    kept = np.flatnonzero(used[grid].any(1))
+
+    skipped = {file.first + i: "title" for i, _ in sample[: header.start]}
+    heads, kept = np.split(kept, [header.stop - header.start])
+    for head in grid[heads]:  # files that were pasted together repeat it
+        alike = kept[grid[kept, at := used[head].argmax()] == head[at]]
+        repeats = alike[(grid[alike] == head).all(1)]
+        skipped |= dict.fromkeys((repeats + file.first + start).tolist(), "header")
+        kept = kept[~np.isin(kept, repeats)]
+    while len(kept) and _is_total([cells[code] for code in grid[kept[-1]] if used[code]]):
+        skipped[int(kept[-1]) + file.first + start], kept = "total", kept[:-1]
+    if not len(kept):
         raise mistake("table_no_rows", path=path)
-    columns: dict[str, Sequence[Any]] = {}
-    seen = set()
-    for position, (title, cells) in enumerate(zip(header, zip(*rows)), 1):
-        name = " ".join(as_text(title).split())
-        if name or any(map(_is_filled, cells)):
-            name = name or say("unnamed_column", position=position)
-            if fold(name) in seen:
-                raise mistake("duplicate_header", path=path, name=name)
-            seen.add(fold(name))
-            columns[name] = cells
-    return columns, numbers
+
+    across, slots = np.ascontiguousarray(grid[kept].T), np.empty(len(cells), np.int32)
+    names = {i: name for i, name in enumerate(header.names) if name or used[across[i]].any()}
+    places = dict(zip(told_apart(names), names))
+    columns = {name: _cells(cells, across[i], slots) for name, i in places.items()}
+    texts = {name: header.texts[i] for name, i in places.items() if any(header.texts[i : i + 1])}
+    rows = kept + file.first + start
+    return Sheet(path, columns, texts, rows, skipped, header.service, *file[3:])
 
 
-def as_text(cell: Any) -> str:
-    """A workbook's cell as a text file would have it."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+def _grid(
+    path: Path, lines: Iterator[Sequence[Cell]], width: int, first: int
+) -> tuple[list[Cell], Array]:
+    """The different cells of all rows, and a matrix of positions among them."""
+    places: dict[Cell, int] = defaultdict(itertools.count().__next__)
+    pieces = []
+    while rows := list(itertools.islice(lines, _AT_ONCE)):
+        for i, row in enumerate(rows) if set(map(len, rows)) != {width} else ():
+            if any(map(is_filled, row[width:])):
+                raise mistake("row_too_long", path=path, row=first + i, cells=len(row), width=width)
+            rows[i] = [*row[:width], *[""] * (width - len(row))]
+        # Each of these three loops over the cells in C. The extra "" makes even one cell a tuple.
+        cells: list[Cell] = functools.reduce(operator.iadd, rows, [])
+        codes = operator.itemgetter(*cells, "")(places)
+        pieces.append(struct.pack(f"{len(codes)}i", *codes)[:-4])
+        first += len(rows)
+    return list(places), np.frombuffer(b"".join(pieces), np.int32).reshape(-1, width)
+
+
+def _cells(cells: list[Cell], codes: Array, slots: Array) -> Cells:
+    """One column's own cells, found without sorting. `slots` is room for a number for each cell."""
+    slots[codes] = rows = np.arange(len(codes), dtype=np.int32)
+    own = codes[slots[codes] == rows]  # one row with each cell has kept the slot
+    slots[own] = rows[: len(own)]
+    return Cells(list(map(cells.__getitem__, own.tolist())), slots[codes])
+
+
+def _is_total(row: list[Cell]) -> bool:
+    """A word for a sum, and then numbers. A firm called Total has answers in words too."""
+    label, *rest = map(as_text, row)
+    numbers = all(any(map(str.isdigit, text)) or text[0] in "=#-" for text in rest)
+    return fold(label).rstrip(":") in _SUMMARIES and numbers

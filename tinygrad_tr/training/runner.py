@@ -71,7 +71,8 @@ class Runner:
             with COMPILING:
                 from ..compiler.runner import CompiledRunner
 
-                self.machine = CompiledRunner(steps, code if compile else None)
+                checked = compile and foreign(reach(code))  # our own code needs no watching
+                self.machine = CompiledRunner(steps, code if checked else None)
 
     def _give_up(self, error: RecordingError) -> None:
         if self.insist:

@@ -50,12 +50,12 @@ class Page:
         )
 
 
-def fill(template: str, **fields: object) -> str:
-    """One of the templates, with all text escaped."""
+def fill(template: str, package: str = __package__, /, **fields: object) -> str:
+    """One of a package's templates, which may build on ours, with all text escaped."""
     import jinja2
 
     tidy = {"trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
-    loader = jinja2.PackageLoader(__package__)
+    loader = jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (package, __package__))])
     environment = jinja2.Environment(loader=loader, autoescape=True, **tidy)  # type: ignore[arg-type]
     environment.globals.update(say=say, language=current_language(), colors=graphs, show=tensors)
     return environment.get_template(template).render(fields)
