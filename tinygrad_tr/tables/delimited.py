@@ -37,20 +37,18 @@ def text_rows(path: Path, content: bytes, encoding: str | None) -> Rows:
 
 
 def _split(path: Path, text: str, separator: str) -> Iterator[list[str]]:
-    def reader() -> Iterator[list[str]]:
-        # With tabs, programs differ on quoting, so a stray quote is no error there.
-        lines, strict = io.StringIO(text, newline=""), separator != "\t"
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-    try:
-        yield from reader()
-    except csv.Error as error:
-        row = 1
-        with contextlib.suppress(csv.Error):  # counted only now, since counting is slow
-            for _ in reader():
-                row += 1
-        key = "cell_too_long" if "limit" in str(error) else "open_quote"
-        raise mistake(key, path=path, row=row, most=csv.field_size_limit()) from None
+    # With tabs, programs differ on quoting, so a stray quote is no error there.
+    style = csv.reader((), delimiter=separator, skipinitialspace=True, strict=separator != "\t")
+    lines, most = io.StringIO(text, newline=""), csv.field_size_limit()
+    for row, line in enumerate(lines, 1):
+        if '"' not in line and len(line) <= most:  # this takes half the time
+            yield line.rstrip("\r\n").split(separator)
+            continue
+        try:  # a quoted cell may take more lines
+            yield next(csv.reader(itertools.chain([line], lines), style.dialect))
+        except csv.Error as error:
+            key = "cell_too_long" if "limit" in str(error) else "open_quote"
+            raise mistake(key, path=path, row=row, most=most) from None
 
 
 def _separator(text: str) -> str:
