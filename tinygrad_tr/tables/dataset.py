@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine import Array
 from ..locales import mistake
-from .kinds import KINDS, kind_of
+from .kinds import FEW_OPTIONS, KINDS, kind_of
 from .people import copies, is_identity, merged, numbered, people_by, repeats
 from .questions import Question, distinct, learn
 from .reading import Column, Table
@@ -130,7 +130,8 @@ def _questions(
             left = room - sum(question.width for question, _ in found.values())
             ramps = max(0, min(_MOST_RAMPS, len(rows) // 30, left // len(numbers) - 2))
         if not (pair := learn(table[name], columns[name], rows, people, ramps, name not in forced)):
-            columns[name] = "constant"
+            many = len(table[name].texts) > FEW_OPTIONS  # then each came from one person
+            columns[name] = "identity" if many and columns[name] == "category" else "constant"
         else:
             found[name], columns[name] = pair, "scale" if pair[0].ranked else columns[name]
     questions = [found[name][0] for name in asked if name in found]

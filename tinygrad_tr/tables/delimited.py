@@ -39,13 +39,16 @@ def text_rows(path: Path, content: bytes, encoding: str | None) -> Rows:
 def _split(path: Path, text: str, separator: str) -> Iterator[list[str]]:
     # With tabs, programs differ on quoting, so a stray quote is no error there.
     style = csv.reader((), delimiter=separator, skipinitialspace=True, strict=separator != "\t")
-    lines, most = io.StringIO(text, newline=""), csv.field_size_limit()
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    lines, most = iter(text.split("\n")), csv.field_size_limit()
     for row, line in enumerate(lines, 1):
         if '"' not in line and len(line) <= most:  # this takes half the time
-            yield line.rstrip("\r\n").split(separator)
+            yield line.split(separator)
             continue
         try:  # a quoted cell may take more lines
-            yield next(csv.reader(itertools.chain([line], lines), style.dialect))
+            yield next(
+                csv.reader(map("{}\n".format, itertools.chain([line], lines)), style.dialect)
+            )
         except csv.Error as error:
             key = "cell_too_long" if "limit" in str(error) else "open_quote"
             raise mistake(key, path=path, row=row, most=most) from None

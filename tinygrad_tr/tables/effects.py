@@ -60,8 +60,8 @@ def effects(
 ) -> list[Effect]:
     """For each common answer. `held_out` has predictions from models that never saw their row.
 
-    The margin is the larger of two. Least squares gives one, from how few rows tell an answer from
-    all others. Each member lacks one fold, so their spread gives the jackknife's.
+    A margin has two parts: that of least squares, from how few rows tell an answer from all the
+    others, and the members' disagreement.
     """
     x, found, classes = data.x[random.permutation(len(data.y))[:_AVERAGED]], [], data.target.classes
     outputs = [(member.what_if(x), member(x).array) for member in members]
@@ -80,7 +80,7 @@ def effects(
         for answer, change, move in zip(answers, changes, moves.mean(1) * straight[part]):
             c = 1 if len(classes) == 2 else change.mean(1).argmax()
             sampling = noise[c] * (move @ covariance[part, part] @ move)
-            margin = Z * float(max(sampling, change[c].var() * (len(members) - 1))) ** 0.5
+            margin = Z * float(sampling + change[c].var(ddof=1)) ** 0.5
             outcome = classes[c] if classes else None
             found.append(Effect(question.name, answer, float(change[c].mean()), margin, outcome))
     return found

@@ -123,8 +123,8 @@ class Wording:
         return f"{change:+z.{decimals}f} ± {margin:.{decimals}f}{outcome}"
 
     def reach(self) -> float:
-        """How far the effects' intervals go from 0."""
-        return max(abs(effect.change) + effect.margin for effect in self.result.effects) or 1
+        """How far from 0 the plot of effects goes. The interval of a very unclear one is cut."""
+        return max(abs(e.change) + min(e.margin, abs(e.change)) for e in self.result.effects) or 1
 
     def ticks(self) -> list[float]:
         """For both axes of the calibration plot."""

@@ -121,6 +121,7 @@ def _grid(
 
 def _cells(cells: list[Cell], codes: Array, slots: Array) -> Cells:
     """One column's own cells, found without sorting. `slots` is room for a number for each cell."""
+    codes = codes.astype(np.intp)
     slots[codes] = rows = np.arange(len(codes), dtype=np.int32)
     own = codes[slots[codes] == rows]  # one row with each cell has kept the slot
     slots[own] = rows[: len(own)]
