@@ -76,7 +76,7 @@ def _questions(
         for name, (rise, se) in (result.importance or {}).items()
     ]
     yield [table([say("question"), say("rise_if_shuffled"), say("matters")], rows)]
-    largest = sorted(result.effects, key=lambda e: (not e.clear, -abs(e.change)))
+    largest = sorted(result.effects, key=lambda e: e.margin - abs(e.change))
     order, largest = list(result.importance or ()), largest[:_MOST_EFFECTS_SHOWN]
     shown = sorted(
         (e for e in result.effects if e in largest), key=lambda e: order.index(e.question)

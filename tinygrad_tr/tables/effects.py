@@ -14,7 +14,7 @@ from .scoring import Z, mean_and_error, row_losses
 
 FEWEST_GIVERS = 10  # of an answer that is shown; a rarer one could identify them
 
-_FEWEST_SHUFFLED, _MOST_SHUFFLED = 150, 1000  # rows of each fold; fewer are shuffled again
+_FEWEST_SHUFFLED, _MOST_SHUFFLED = 400, 1000  # rows of each fold; fewer are shuffled again
 _AVERAGED = 300  # rows
 
 
