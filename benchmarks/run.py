@@ -23,6 +23,8 @@ BENCHMARKS = {
     "choice": training.choice,
     "scaling": tools.scaling,
     "pytorch": agreement.pytorch,
+    "layers": agreement.layers,
+    "grid-search": agreement.grid_search,
     "digits": agreement.digits,
     "spreadsheets": lambda: surveys.against_scikit_learn(options.surveys),
     "noise": surveys.noise,

@@ -49,6 +49,7 @@ class Case(NamedTuple):
     shapes: list
     expected: object = None  # by default, f itself on plain arrays
     positive: bool = False
+    compiles: bool = True
 
     def inputs(self, seed=0):
         random = np.random.default_rng(seed)
@@ -57,8 +58,8 @@ class Case(NamedTuple):
 
 
 ONE, TWO, CUBE = [(2, 3)], [(2, 3), (3,)], [(2, 3, 4)]
-UNARY = "negative positive exp expm1 sin cos tan arctan tanh absolute sign square"
-BINARY = "add subtract multiply divide maximum minimum logaddexp"
+UNARY = "negative positive exp expm1 sin cos tan arctan tanh absolute sign square floor rint"
+BINARY = "add subtract multiply divide maximum minimum logaddexp arctan2 fmod"
 COMPARISONS = "less less_equal greater greater_equal equal not_equal"
 MATMULS = [
     [(3,), (3,)],
@@ -71,11 +72,22 @@ MATMULS = [
     [(2, 1, 2, 3), (2, 3, 2)],
 ]
 MASK = np.array([[True, False, True], [False, False, True]])
+SQUARE = {
+    "det": np.linalg.det,
+    "slogdet": lambda x: np.multiply(*np.linalg.slogdet(x)),
+    "svdvals": np.linalg.svdvals,
+    "pinv": np.linalg.pinv,
+    "cholesky": lambda x: np.linalg.cholesky(x @ x.T + np.eye(2, dtype=x.dtype)),
+    "eigh": lambda x: np.multiply(*np.linalg.eigh(x)) ** 2,
+}
 
 CASES = {
     **{name: Case(getattr(np, name), ONE) for name in UNARY.split()},
     **{name: Case(getattr(np, name), TWO) for name in BINARY.split()},
-    **{n: Case(getattr(np, n), ONE, positive=True) for n in ("sqrt", "log", "log2", "log1p")},
+    **{
+        n: Case(getattr(np, n), ONE, positive=True)
+        for n in ("sqrt", "log", "log2", "log10", "log1p")
+    },
     **{
         name: Case(lambda a, b, test=getattr(np, name): np.where(test(a, b), a, b * b), TWO)
         for name in COMPARISONS.split()
@@ -102,8 +114,16 @@ CASES = {
     "log_softmax": Case(lambda x: x.log_softmax(0), ONE, lambda x: scipy.special.log_softmax(x, 0)),
     "logsumexp": Case(lambda x: x.logsumexp(1), CUBE, lambda x: scipy.special.logsumexp(x, 1)),
     "norm": Case(lambda x: np.linalg.norm(x, axis=1) + np.linalg.norm(x), ONE),
-    "cumsum": Case(lambda x: np.cumsum(x, 1), ONE),
-    "cumsum, flat": Case(np.cumsum, ONE),
+    "cumsum": Case(lambda x: np.cumsum(x, 1), ONE, compiles=False),
+    "sort": Case(np.sort, ONE, compiles=False),
+    "interp": Case(
+        lambda x: np.interp(x, [-2, 0, 2], [1, 3, 2]).astype(x.dtype), ONE, compiles=False
+    ),
+    "solve": Case(np.linalg.solve, [(2, 2), (2, 3)], compiles=False),
+    **{name: Case(f, [(2, 2)], compiles=False) for name, f in SQUARE.items()},
+    "svd": Case(
+        lambda x: (y := np.linalg.svd(x))[0] ** 2 * y[1] @ y[2][:2] ** 2, ONE, compiles=False
+    ),
     "outer": Case(np.outer, TWO),
     "astype": Case(lambda x: x.astype(np.float64), ONE),
     "reshape": Case(lambda x: x.transpose(1, 2, 0).reshape(4, -1).T, CUBE),

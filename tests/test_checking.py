@@ -9,6 +9,7 @@ from tinygrad_tr import Value, gradcheck, losses, nn
 from tinygrad_tr.engine import OPERATIONS, ancestors
 
 RULES = [(name, i) for name, op in OPERATIONS.items() for i, rule in enumerate(op.rules) if rule]
+RULES.remove(("complement", 0))  # it gives 0 or NaN, whatever it is multiplied by
 
 
 def test_a_kink_is_inconclusive():

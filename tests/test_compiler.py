@@ -198,7 +198,7 @@ def test_own_code(f, loss):
     [
         (lambda w, x: x @ w if w.sum() > 0 else -x @ w, "cannot read"),
         (lambda w, x: x @ w * w[0, 0].item(), "cannot read"),
-        (lambda w, x: x @ w @ np.linalg.pinv(w.data), "cannot read"),
+        (lambda w, x: x @ w @ np.linalg.qr(w.data.T)[1], "cannot read"),
         (lambda w, x: x @ w + w[w > 0].sum(), "cannot read"),
         (
             lambda w, x: x @ tg.primitive(np.exp, lambda g, out, x: g * out)(w),

@@ -1,6 +1,7 @@
 """What the README, the docs, the examples and the notebook show must run, and be true."""
 
 import ast
+import itertools
 import json
 import re
 import runpy
@@ -26,7 +27,7 @@ def in_a_copy(tmp_path, monkeypatch, renderer):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LC_ALL", "C")  # restored afterwards, for the notebook changes it
     yield
-    operations.OPERATIONS.pop("sinh", None)  # which the page on contributing adds
+    operations.OPERATIONS.pop("gauss", None)  # which the page on contributing adds
 
 
 def blocks(page, language):
@@ -71,6 +72,12 @@ def test_readme_commands(name):
 
 
 EXPECTED = {
+    "attention": r"right on new sequences: (0\.99|1\.00)",
+    "autoencoder": r"bound on new digits: (1\d|2[0-4])\.",
+    "convolution": r"held-out digits: (0\.9[89]|1)",
+    "differential_equation": r"largest error: 0\.00",
+    "gaussian_process": r"noise: 0\.(09|1[01])",
+    "letters": r"generated words",
     "check_gradient": "rule of cube is wrong",
     "deliveries": r"(?s) 6.00.* 4.00.* 7.50.*12.00.* 3.00.* 5.00",
     "digits": r"held-out rows: 0\.9[7-9]",
@@ -86,7 +93,8 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
-def test_examples(script, capsys):
+def test_examples(script, capsys, monkeypatch):
+    monkeypatch.setattr(tg.nn.randomness, "_unseeded", itertools.count())  # as in a new process
     runpy.run_path(str(script))
     assert re.search(EXPECTED[script.stem], capsys.readouterr().out)
     for written in Path().glob("generated_*.csv"):

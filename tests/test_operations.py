@@ -60,8 +60,8 @@ def test_compiled_equals_eager(case):
         slopes = gradients(scalar(case.f)(*leaves), leaves)
         return [case.f(*leaves).array, *slopes]
 
-    if case in (CASES["cumsum"], CASES["cumsum, flat"]):
-        with pytest.raises(tg.RecordingError, match="cumsum has no lowering"):
+    if not case.compiles:
+        with pytest.raises(tg.RecordingError, match="has no lowering"):
             both_ways(step, leaves)
         return
     compiled, eager = both_ways(step, leaves, case.inputs(seed=1))  # not the recorded numbers

@@ -102,7 +102,7 @@ def test_a_misfit_changes_nothing(tmp_path):
         (lambda content: content[:-8], "cut short"),
         (lambda content: b"", "cut short"),
         (lambda content: content.replace(b"Linear", b"Lineal"), "damaged"),
-        (lambda content: content.replace(b'"version":"2"', b'"version":"3"'), "newer.*upgrade"),
+        (lambda content: content.replace(b'"version":"1"', b'"version":"3"'), "newer.*upgrade"),
         (lambda content: safetensors.numpy.save({"w": np.ones(1)}), "another program"),
     ],
 )

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from . import functions as functions  # gives Values the rest of NumPy
 from .engine import Value, no_grad
-from .engine.transforms import grad, hessian, jacobian, primitive, value_and_grad
+from .engine.primitive import primitive
+from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
 
 if TYPE_CHECKING:
     from . import losses, metrics, nn, optim, tables, viz
@@ -48,6 +49,7 @@ __all__ = [
     "gradcheck",
     "hessian",
     "jacobian",
+    "jvp",
     "language",
     "load",
     "losses",

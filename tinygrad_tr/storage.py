@@ -1,5 +1,6 @@
 """Model files: safetensors, with the architecture as JSON. docs/model-files.md has the format."""
 
+import inspect
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +23,17 @@ from .optim import Optimizer
 FORMAT, VERSION = "tinygrad_tr", 2
 M = TypeVar("M", bound=nn.Module)
 
-_PLAIN = {kind.__name__: kind for kind in (nn.Sigmoid, nn.Tanh, nn.ReLU)}
+# The layers that a file can rebuild. Each takes sizes from its weight, and has these settings.
+_LAYERS: dict[type[nn.Module], tuple[str, ...]] = {
+    **dict.fromkeys([nn.Sigmoid, nn.Tanh, nn.ReLU, nn.GELU, nn.Flatten], ()),
+    **dict.fromkeys([nn.Linear, nn.Embedding, nn.SurveyNet], ()),
+    nn.LeakyReLU: ("slope",),
+    nn.Dropout: ("p",),
+    nn.LayerNorm: ("eps",),
+    nn.BatchNorm: ("eps", "momentum"),
+    nn.Conv2d: ("stride", "padding"),
+    nn.MaxPool2d: ("kernel", "stride"),
+}
 _DEEPEST = 30  # stacks within stacks
 _FACTS: dict[str, type] = {"frozen": list, "dropout": dict, "optimizer": dict, "table": dict}
 _MALFORMED = (
@@ -158,7 +169,7 @@ def restore(
         saved, wanted = (side[name].shape if name in side else "-" for side in (tensors, leaves))
         if saved != wanted:
             raise mistake("model_mismatch", path=path, name=name, saved=saved, wanted=wanted)
-    ours, theirs = (_layer_types(d) for d in (_describe(model), facts["architecture"]))
+    ours, theirs = (_layers(d) for d in (_describe(model), facts["architecture"]))
     if None not in ours + theirs and ours != theirs:
         raise mistake("model_other_layers", path=path)
     with np.errstate(over="ignore"):
@@ -207,15 +218,19 @@ def _describe(module: nn.Module) -> dict[str, Any]:
     kind = type(module)
     if kind in _STACKS.values():
         return {"type": kind.__name__, "layers": [_describe(m) for m in vars(module)["layers"]]}
-    if kind is nn.Dropout:
-        return {"type": "Dropout", "p": vars(module)["p"]}
-    return {"type": kind.__name__ if kind in (nn.Linear, nn.SurveyNet, *_PLAIN.values()) else None}
+    if kind not in _LAYERS:
+        return {"type": None}
+    return {"type": kind.__name__} | {name: getattr(module, name) for name in _LAYERS[kind]}
 
 
-def _layer_types(description: dict[str, Any] | None) -> list[str | None]:
+def _layers(description: dict[str, Any] | None) -> list[str | None]:
+    """Each layer's type, with the settings that its weights depend on; None if it is a user's."""
     if description and "layers" in description:
-        return [kind for layer in description["layers"] for kind in _layer_types(layer)]
-    return [description["type"] if description else None]
+        return [kind for layer in description["layers"] for kind in _layers(layer)]
+    if not (description and description["type"]):
+        return [None]
+    fixed = {key: x for key, x in description.items() if key not in ("p", "momentum")}
+    return [json.dumps(fixed, sort_keys=True)]
 
 
 def _architecture(model: nn.Module, tensors: dict[str, Array]) -> dict[str, Any] | None:
@@ -232,19 +247,16 @@ def _build(description: dict[str, Any], tensors: dict[str, Array], prefix: str =
     """Sizes come from the tensors, so a file cannot ask for more memory than it takes itself."""
     if prefix.count("layers.") > _DEEPEST:
         raise mistake("model_too_deep", most=_DEEPEST)
-    kind = description["type"]
-    if kind == "Linear":
-        inputs, outputs = (weight := tensors[f"{prefix}weight"]).shape
-        return nn.Linear(
-            inputs, outputs, f"{prefix}bias" in tensors, 0, np.promote_types(weight.dtype, "f")
-        )
-    if kind == "SurveyNet":
-        (questions, hidden), dtype = tensors[f"{prefix}syn0"].shape, tensors[f"{prefix}syn0"].dtype
-        return nn.SurveyNet(questions, hidden, dtype=np.promote_types(dtype, "f"))
-    if kind == "Dropout":
-        return nn.Dropout(description["p"], seed=0)
-    if kind in _PLAIN:
-        return _PLAIN[kind]()
+    if (kind := description["type"]) not in _STACKS:
+        layer = {layer.__name__: layer for layer in _LAYERS}[kind]
+        settings = {name: description[name] for name in _LAYERS[layer]}
+        takes, sizes = inspect.signature(layer).parameters, tuple[object, ...]()
+        if "dtype" in takes:
+            weight = tensors[prefix + ("syn0" if layer is nn.SurveyNet else "weight")]
+            settings["dtype"], sizes = np.promote_types(weight.dtype, "f"), weight.shape
+            sizes = (sizes[1], sizes[0], sizes[2:]) if layer is nn.Conv2d else sizes
+        fixed = {"seed": 0, "bias": f"{prefix}bias" in tensors}
+        return layer(*sizes, **settings, **{key: x for key, x in fixed.items() if key in takes})
     stack = object.__new__(_STACKS[kind])
     layers = enumerate(description["layers"])
     nn.Sequential.__init__(stack, *(_build(d, tensors, f"{prefix}layers.{i}.") for i, d in layers))

@@ -4,13 +4,14 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..engine import Array, Checkpoint, Value, ancestors, result_of, switch, walk
 from ..engine.transforms import leaves_in
+from ..engine.trees import flatten, map_tree
 from .differences import Estimate, Noise, judge
 
 _MOST_OUTPUTS = 32  # beyond this, two random combinations of the outputs stand for them all
@@ -180,14 +181,11 @@ def flattened(
     gain: float = 1,
 ) -> Iterator[FlatFunction]:
     """Put float64 copies in place for the length of a block, and the originals back after."""
-    arguments = list(inputs)
+    arguments: list[object] = list(inputs)
     if wrt is None:
         for i, (x, name) in enumerate(zip(inputs, _argument_names(f, len(inputs)))):
-            if not isinstance(x, Value):
-                arguments[i] = Value(x, name)
-            elif x.requires_grad:
-                arguments[i] = Value(x.array, x.label or name)
-        leaves = [x for x in arguments if isinstance(x, Value) and x.requires_grad]
+            arguments[i] = map_tree(x, functools.partial(_fresh, name))
+        leaves = [x for x in flatten(arguments) if isinstance(x, Value) and x.requires_grad]
     else:
         leaves = list(dict.fromkeys(leaves_in(wrt)))
     if not sum(leaf.size for leaf in leaves):
@@ -203,6 +201,12 @@ def flattened(
             yield FlatFunction(lambda: f(*arguments), leaves, names, gain)
     finally:
         originals.restore()
+
+
+def _fresh(name: str, x: object) -> Value:
+    if not isinstance(x, Value):
+        return Value(cast(Array, x), name)
+    return Value(x.array, x.label or name) if x.requires_grad else x
 
 
 def _argument_names(f: Callable[..., object], count: int) -> list[str]:

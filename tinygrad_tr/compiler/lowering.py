@@ -21,9 +21,11 @@ Argument: TypeAlias = Node | Array
 
 # Multiplications in one product. Beyond this, BLAS's blocking and threads pay.
 _BLAS_WINS = 100_000_000 // max(os.cpu_count() or 1, 2)
+_FEW = 64  # elements of a constant that goes by its contents, and not by its address
 _REDUCTIONS = {ops.total: ops.add, ops.largest: ops.maximum, ops.smallest: ops.minimum}
 _CHECKS = {ops.forbid, ops.rarely, ops.any_nan}
 _MAY_WRAP = {ops.astype, ops.add, ops.subtract, ops.negative, ops.multiply, ops.power, ops.matmul}
+_MAY_WRAP |= {ops.fmod}  # by 0, NumPy gives 0
 _LOGIC = {ops.bitwise_and, ops.bitwise_or, ops.bitwise_xor, ops.invert}
 
 
@@ -127,8 +129,11 @@ class Lowering(Assembler):
         uniform = data.size and bits[0] == bits[-1] and (bits == bits[0]).all()
         if uniform and (data.size > 1 or _is_plain(float(data.flat[0]))):
             return self.view(float(data.flat[0]), kind).stretch(data.shape)
-        key = (data.tobytes() if data.size <= 64 else data.ctypes.data, data.size, kind)
-        return self.add(Given(kind, data.shape, Address(self.slot(key, data))))
+        return self.in_memory(data, data.shape)
+
+    def in_memory(self, data: Array, shape: tuple[int, ...]) -> View:
+        key = (data.tobytes() if data.size <= _FEW else data.ctypes.data, data.size, data.dtype)
+        return self.add(Given(data.dtype.char, shape, Address(self.slot(key, data))))
 
     def load(self, node: Node) -> View:
         kind, shape = kind_of(node.array.dtype), node.array.shape
@@ -215,7 +220,11 @@ class Lowering(Assembler):
         used = len(whole) if _has_ellipsis(index) else _axes_used(index)
         block = math.prod(whole[used:])
         positions, kind = _positions(whole[:used], index) * block, kind_of(_numbers(x).dtype)
-        values = self.view(x) if gather else self.terms(x, kind, positions.size)
+        if gather and not self.varies(x) and _numbers(x).size > _FEW:
+            # Only its address enters the program, so data of any length shares the machine code.
+            values = self.in_memory(np.asarray(_numbers(x), kind, order="C"), (1,))
+        else:
+            values = self.view(x) if gather else self.terms(x, kind, positions.size)
         views = [values, self.view(positions, "d")]
         views = [view if self.is_whole(view) else self.copy(view) for view in views]
         flat = tuple(program.dense(view.source, (math.prod(view.shape),)) for view in views)

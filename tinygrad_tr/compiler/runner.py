@@ -49,9 +49,10 @@ class CompiledRunner:
         self.steps, self.code, self.target = steps, code, machine.host()
         self.driver, self.cautious = machine.driver(self.target), False
         self.written: dict[Value, None] = {}
-        self._forget()
+        self.forget()
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
+        """Drop what was recorded."""
         self.ready: dict[int, _Ready] = {}
         self.sources: Sources = {}
         self.buffers: dict[Value, list[Array]] = {}
@@ -62,7 +63,7 @@ class CompiledRunner:
         recording = Recording(self.steps[which], self.cautious)
         self.written |= dict.fromkeys(recording.writes)
         if not self.constant.isdisjoint(self.written):
-            self._forget()
+            self.forget()
         self.constant |= recording.leaves.keys() - self.written.keys()
         before = dict(self.sources)
         program = Lowering(recording, self.written, self.sources, self.target).program()
@@ -72,7 +73,7 @@ class CompiledRunner:
             compiled = machine.compile_step(program, self.target)
         self.ready[which] = _Ready(compiled, dict(program.advances), recording.drawn)
         self.scratch = _aligned(max(step.code.scratch_bytes for step in self.ready.values()))
-        for leaf in recording.writes.keys() - self.buffers.keys():
+        for leaf in self.written.keys() - self.buffers.keys():
             kind = kind_of(leaf.dtype)
             pair = (_aligned(leaf.size * BYTES[kind]) for _ in ("now", "next"))
             self.buffers[leaf] = [memory.view(kind).reshape(leaf.shape) for memory in pair]
@@ -109,7 +110,7 @@ class CompiledRunner:
         if done or self.cautious:
             return done, outputs
         self.cautious = True  # perhaps numbers that were assumed to be rare have come
-        self._forget()
+        self.forget()
         return self.run(plan)
 
     def _totals(self, plan: Array) -> tuple[int, Counter[Stream]]:

@@ -132,7 +132,7 @@ def unchanged(code: Code) -> Iterator[None]:
         raise RecordingError(
             f"{path.partition(f'.{_INNER}')[0]} changes from step to step, which machine code "
             "would not repeat: keep changing numbers in a Value's .data, and draw with "
-            f"nn.Dropout{ANEW}"
+            f"nn.Noise{ANEW}"
         )
 
 

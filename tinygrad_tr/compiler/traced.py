@@ -159,7 +159,7 @@ class Traced(Tensor):
             return out
         try:
             return super().__array_function__(function, types, args, kwargs)
-        except (TypeError, ValueError):  # an argument that only NumPy's own function takes
+        except ValueError:  # NumPy's own function may take it
             args, kwargs = map_within((args, dict(kwargs)), _numbers)
             return function(*args, **kwargs)
 
@@ -188,6 +188,9 @@ def _numbers(x: object) -> object:
     return x._bare() if isinstance(x, Traced) else x
 
 
+_WITH_MORE_SETTINGS = "astype clip cumprod max mean min prod ravel reshape round std sum take var"
+
+
 def _or_numpys(name: str) -> Callable[..., object]:
     def method(x: Traced, *args: object, **kwargs: object) -> object:
         try:
@@ -198,7 +201,7 @@ def _or_numpys(name: str) -> Callable[..., object]:
     return method
 
 
-for _name in "astype clip max mean min prod ravel reshape std sum var".split():  # noqa: SIM905
+for _name in _WITH_MORE_SETTINGS.split():
     setattr(Traced, _name, _or_numpys(_name))
 # Whatever else an array can do, the real one does: that is a look.
 for _name in "int index float round hash contains repr str format reduce_ex".split():  # noqa: SIM905

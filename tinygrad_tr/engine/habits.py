@@ -11,7 +11,6 @@ from . import operations as ops
 from .mode import MODE
 from .notes import Noted
 from .operations import Array, Operation
-from .tensor import Tensor
 from .walk import Node, ancestors
 
 _PYTORCH = {
@@ -163,16 +162,12 @@ def _stale_passes(root: Node) -> int:
 
 
 def _numpys(name: str) -> property:
-    def of_constant(value: Tensor) -> object:
-        if value.requires_grad:
-            raise AttributeError(f".{name} has no derivative rule here: use v.data.{name}")
-        return getattr(value._bare(), name)
-
-    return property(of_constant)
+    """A method whose result has no slope."""
+    return property(lambda value: getattr(value._bare(), name))
 
 
 for _names, _ours in _PYTORCH.items():
     for _name in _names.split():
         setattr(Habits, _name, Elsewhere(_ours, _name))
-for _name in "argsort cumprod diagonal nonzero repeat round take trace".split():  # noqa: SIM905
+for _name in "argsort", "nonzero":
     setattr(Habits, _name, _numpys(_name))

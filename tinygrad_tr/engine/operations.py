@@ -150,11 +150,21 @@ exp = elementwise("exp", np.exp, lambda g, out, x: g * out)
 expm1 = elementwise("expm1", np.expm1, lambda g, out, x: g * np.exp(x))
 log = elementwise("log", np.log, lambda g, out, x: g / x)
 log2 = elementwise("log2", np.log2, lambda g, out, x: g / (x * math.log(2)))
+log10 = elementwise("log10", np.log10, lambda g, out, x: g / (x * math.log(10)))
 log1p = elementwise("log1p", np.log1p, lambda g, out, x: g / (1 + x))
 sin = elementwise("sin", np.sin, lambda g, out, x: g * np.cos(x))
 cos = elementwise("cos", np.cos, lambda g, out, x: -g * np.sin(x))
 tan = elementwise("tan", np.tan, lambda g, out, x: g * (1 + out * out))
 arctan = elementwise("arctan", np.arctan, lambda g, out, x: g / (1 + x * x))
+arctan2 = elementwise(
+    "arctan2",
+    np.arctan2,
+    lambda g, out, y, x: g * x / (x * x + y * y),
+    lambda g, out, y, x: -g * y / (x * x + y * y),
+)
+fmod = elementwise(
+    "fmod", np.fmod, lambda g, out, a, b: g, lambda g, out, a, b: g * np.rint((out - a) / b)
+)
 tanh = elementwise("tanh", np.tanh, lambda g, out, x: g * (1.0 - out * out))
 sigmoid = elementwise("sigmoid", _sigmoid, lambda g, out, x: g * (out * (1.0 - out)))
 absolute = elementwise("absolute", operator.abs, lambda g, out, x: g * np.sign(x))
@@ -189,6 +199,8 @@ where: Operation = define(
     lambda g, out, condition, a, b: where(condition, 0, g),
 )
 sign = define("sign", np.sign, None)
+floor = define("floor", np.floor, None)
+rint = define("rint", np.rint, None)
 identity = define("identity", lambda x: x, lambda g, out, x: g)
 astype = define("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g)
 
@@ -204,6 +216,10 @@ bitwise_and = define("bitwise_and", operator.and_)
 bitwise_or = define("bitwise_or", operator.or_)
 bitwise_xor = define("bitwise_xor", operator.xor)
 invert = define("invert", operator.invert)
+argsort = define("argsort", lambda x, axis: np.argsort(x, axis, stable=True))
+searchsorted = define(
+    "searchsorted", lambda rising, x: cast(Array, np.searchsorted(rising, x, "right"))
+)
 
 
 def _forbid(wrong: Array, error: Callable[[tuple[int, ...]], Exception]) -> Array:

@@ -111,6 +111,8 @@ class Tensor(Operand, NDArrayOperatorsMixin):
     reshape, squeeze = _composed("reshape"), _composed("squeeze")
     transpose, swapaxes = _composed("transpose"), _composed("swapaxes")
     ravel = flatten = _composed("ravel")
+    cumprod, round, trace = _composed("cumprod"), _composed("round"), _composed("trace")
+    repeat, take, diagonal = _composed("repeat"), _composed("take"), _composed("diagonal")
     any, all = _flat("any"), _flat("all")
     argmax, argmin = _flat("argmax"), _flat("argmin")
 
@@ -211,8 +213,12 @@ class Tensor(Operand, NDArrayOperatorsMixin):
     ) -> object:
         if "out" in kwargs and self.requires_grad:
             raise TypeError("an array cannot take in a Value: write a = a + v instead of a += v")
-        if method == "__call__" and not kwargs and ufunc in NUMPY:
-            return NUMPY[ufunc](*args)
+        if method == "outer" and not kwargs and ufunc in NUMPY:
+            a, b = cast(tuple[Array, Array], args)
+            return ufunc(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
+        settings = {"axis"} if ufunc is np.vecdot else set()
+        if method == "__call__" and kwargs.keys() <= settings and ufunc in NUMPY:
+            return NUMPY[ufunc](*args, **kwargs)
         name = _full_name(ufunc) + ("" if method == "__call__" else f".{method}")
         name += f" with {', '.join(kwargs)}=" if kwargs else ""
         return getattr(ufunc, method)(*_bare(args, name), **_bare(kwargs, name))
@@ -225,7 +231,16 @@ class Tensor(Operand, NDArrayOperatorsMixin):
         kwargs: Mapping[str, object],
     ) -> object:
         if function in NUMPY:
-            return NUMPY[function](*args, **kwargs)
+            try:
+                return NUMPY[function](*args, **kwargs)
+            except TypeError as error:  # perhaps an argument that only NumPy's own function takes
+                if any(
+                    isinstance(x, Tensor) and x.requires_grad for x in leaves_of([args, kwargs])
+                ):
+                    error.add_note(
+                        f"The call was to {_full_name(function)}, on a Value that needs a gradient."
+                    )
+                    raise
         name = None if function in _FLAT else _full_name(function)
         return function(*_bare(args, name), **_bare(kwargs, name))
 
@@ -250,6 +265,13 @@ def map_within(x: _Arguments, f: Callable[[object], object]) -> _Arguments:
         items = [map_within(item, f) for item in cast(Iterable[object], x)]
         return cast(_Arguments, items if type(x) is list else tuple(items))
     return cast(_Arguments, f(x))
+
+
+def leaves_of(x: object) -> list[object]:
+    """Each thing in the lists, tuples and dicts of `x`."""
+    found: list[object] = []
+    map_within(x, found.append)
+    return found
 
 
 def _bare(arguments: _Arguments, function: str | None) -> _Arguments:

@@ -1,8 +1,6 @@
-"""Derivatives as functions: `grad` and its kin, and `primitive` for rules of your own."""
+"""Derivatives as functions: `grad` and its kin."""
 
 import functools
-import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -10,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import operations as ops
-from .conversion import floats, shaped_like, snapshot
+from .conversion import shaped_like, snapshot
 from .mode import MODE, switch
-from .operations import Array, Operation, Rule
+from .operations import Array
 from .severed import Mark, severed
+from .tensor import leaves_of
+from .trees import flatten, pairs, unflatten
 from .value import Value, as_value
 from .walk import ancestors, chain_rule, walk
 
@@ -69,10 +69,11 @@ def gradients(
 
 def result_of(f: Function, *args: object, **kwargs: object) -> Value:
     """Call `f`, and make one Value of whatever it returns."""
-    return _one_value(f(*args, **kwargs))
+    return one_value(f(*args, **kwargs))
 
 
-def _one_value(result: object) -> Value:
+def one_value(result: object) -> Value:
+    """What a function returned, with a list of results stacked."""
     if result is None:
         raise TypeError("the function returned None; it must return its result")
     return as_value(np.stack(result) if isinstance(result, list | tuple) else cast(Array, result))
@@ -103,12 +104,12 @@ def _refuse_if_bypassed(given: object, point: Value, y: Value, since: int) -> No
         )
 
 
-def _refuse_if_cut(f: Function, args: Sequence[object], points: dict[int, Value], y: Value) -> None:
-    """A bare number may be a constant. If it follows each nudge of the point, it is not."""
-    results = []
-    for h in 0, 1e-4, 2e-4:
-        moved = {i: Value(x.array + h * (1 + abs(x.array))) for i, x in points.items()}
-        results.append(result_of(f, *(moved.get(i, x) for i, x in enumerate(args))))
+def _refuse_if_cut(f: Function, points: list[Value], y: Value) -> None:
+    """A bare number may be a constant. If it follows each nudge of the points, it is not."""
+    results = [
+        result_of(f, [Value(x.array + h * (1 + abs(x.array))) for x in points])
+        for h in (0, 1e-4, 2e-4)
+    ]
     same = [np.array_equal(a.array, b.array, True) for a, b in zip([y, *results], results)]
     # Noise differs with no nudge at all, and a branch that begins nearby has a graph.
     if same == [True, False, False] and not any(x.requires_grad for x in results):
@@ -118,7 +119,34 @@ def _refuse_if_cut(f: Function, args: Sequence[object], points: dict[int, Value]
         )
 
 
-def _value_and_jacobian(f: Function, argnums: Argnums, wrt: Wrt, scalar: bool) -> Derivative:
+def _gradient(y: Value, points: list[Value], since: int, graph: bool) -> list[Array]:
+    if y.size != 1:
+        raise ValueError(
+            f"a gradient needs one number, but the function returned shape {y.shape}: "
+            "sum it, or use jacobian"
+        )
+    return gradients(y, points, 1, since, graph)
+
+
+def _rows(y: Value, points: list[Value], since: int, graph: bool) -> list[Array]:
+    """Jacobians, by one backward pass for each element of `y`."""
+    seeds = (np.arange(y.size).reshape(y.shape) == i for i in range(y.size))
+    rows = [gradients(y, points, seed, since, graph) for seed in seeds]
+    blocks = [np.stack(each) for each in zip(*rows)] or [np.zeros(0, x.dtype) for x in points]
+    return [block.reshape(y.shape + x.shape) for block, x in zip(blocks, points)]
+
+
+def _column(y: Value, points: list[Value], since: int, graph: bool) -> list[Array]:
+    """The slopes along one number, by two passes: the first is linear in its seed."""
+    seed = Value(np.ones(y.shape), dtype=np.result_type(y.dtype, 1.0))
+    [pulled] = gradients((y * seed).sum(), points, 1, since, graph=True)
+    return gradients(as_value(pulled), [seed], 1, since, graph)
+
+
+Slopes: TypeAlias = Callable[[Value, list[Value], int, bool], list[Array]]
+
+
+def _with_slopes(f: Function, argnums: Argnums, wrt: Wrt, slopes_of: Slopes) -> Derivative:
     positions = [argnums] if isinstance(argnums, int) else list(argnums)
     if not callable(f):
         raise TypeError("give a function, as in tg.grad(lambda: loss(net(x), y), wrt=...)()")
@@ -126,32 +154,30 @@ def _value_and_jacobian(f: Function, argnums: Argnums, wrt: Wrt, scalar: bool) -
     if leaves is not None and (argnums != 0 or not leaves):
         raise ValueError("give either argnums=, or wrt= with one or more leaves")
 
-    def differentiate(*args: ArrayLike, **kwargs: object) -> tuple[object, object]:
+    def differentiate(*args: object, **kwargs: object) -> tuple[object, object]:
         if not (leaves or all(-len(args) <= i < len(args) for i in positions)):
             raise TypeError(
                 f"argnums={argnums}, but {len(args)} arguments came by position; for weights that "
                 "the function uses by itself, give wrt=model.parameters()"
             )
         mode, since = MODE.get(), 0 if leaves else Value(0).number
-        keep = mode.nested or any(isinstance(x, Value) for x in (*args, *kwargs.values()))
+        keep = mode.nested or any(isinstance(x, Value) for x in leaves_of([args, kwargs]))
+        trees = {} if leaves else {i % len(args): args[i] for i in positions}
+
+        def call(points: list[Value]) -> object:
+            given = cast(dict[int, object], unflatten(trees, points))
+            return f(*(given.get(i, x) for i, x in enumerate(args)), **kwargs)
+
         with switch(grad=True, nested=True, in_place=False):
             # A new node for each argument keeps this derivative apart from those around it.
-            fresh = {} if leaves else {i % len(args): _point(args[i]) for i in positions}
-            points = leaves or [fresh[i % len(args)] for i in positions]
-            y = _one_value(result := f(*(fresh.get(i, x) for i, x in enumerate(args)), **kwargs))
-            if fresh and not (mode.nested or y.requires_grad or isinstance(result, Value)):
-                _refuse_if_cut(functools.partial(f, **kwargs), args, fresh, y)
-            if scalar and y.size != 1:
-                raise ValueError(
-                    f"a gradient needs one number, but the function returned shape {y.shape}: "
-                    "sum it, or use jacobian"
-                )
-            seeds = (np.arange(y.size).reshape(y.shape) == i for i in range(y.size))
-            rows = [gradients(y, points, seed, since, keep) for seed in seeds]
-            slopes = [_stacked([r[i] for r in rows], y, x, scalar) for i, x in enumerate(points)]
+            points = leaves or [*map(_point, flatten(trees))]
+            y = one_value(result := call(points))
+            if trees and not (mode.nested or y.requires_grad or isinstance(result, Value)):
+                _refuse_if_cut(call, points, y)
+            slopes = slopes_of(y, points, since, keep)
         weights = [] if mode.nested else leaves or _closed_over(y, since)
-        for i, point in fresh.items() if weights else ():
-            _refuse_if_bypassed(args[i], point, y, since)
+        for given, point in zip(flatten(trees), points) if weights else ():
+            _refuse_if_bypassed(given, point, y, since)
         results: list[object] = [y, *map(as_value, slopes)] if keep else []
         results = results or [snapshot(x).copy() for x in (y, *slopes)]
         if weights and mode.grad and not keep:
@@ -159,20 +185,17 @@ def _value_and_jacobian(f: Function, argnums: Argnums, wrt: Wrt, scalar: bool) -
         for leaf in leaves or ():
             leaf._grad_unused = True
         value, *found = results
-        single = isinstance(wrt, Value) if leaves else isinstance(argnums, int)
-        return value, found[0] if single else found if leaves else tuple(found)
+        if leaves:
+            return value, found[0] if isinstance(wrt, Value) else found
+        shaped = cast(dict[int, object], unflatten(trees, found))
+        each = tuple(shaped[i % len(args)] for i in positions)
+        return value, each[0] if isinstance(argnums, int) else each
 
     return differentiate
 
 
-def _point(x: ArrayLike) -> Value:
-    return +x if isinstance(x, Value) and x.requires_grad else Value(x)
-
-
-def _stacked(rows: list[Array], y: Value, x: Value, scalar: bool) -> Array:
-    if scalar or not rows:
-        return rows[0] if rows else np.zeros(y.shape + x.shape, x.dtype)
-    return np.stack(rows).reshape(y.shape + x.shape)
+def _point(x: object) -> Value:
+    return +x if isinstance(x, Value) and x.requires_grad else Value(cast(Array, x))
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0, *, wrt: Wrt = None) -> Derivative:
@@ -181,7 +204,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, *, wrt: Wrt = None) -> Der
     >>> print(*value_and_grad(lambda x: x**2)(3.0))
     9.0 6.0
     """
-    return _value_and_jacobian(f, argnums, wrt, scalar=True)
+    return _with_slopes(f, argnums, wrt, _gradient)
 
 
 def grad(f: Function, argnums: Argnums = 0, *, wrt: Wrt = None) -> Derivative:
@@ -194,6 +217,8 @@ def grad(f: Function, argnums: Argnums = 0, *, wrt: Wrt = None) -> Derivative:
     >>> w, bias = Value(2), Value(1)
     >>> print(*grad(lambda x: (w * x + bias) ** 2, wrt=[w, bias])(3.0))
     42.0 14.0
+    >>> grad(lambda p: p["c"] * p["w"].sum())({"w": [1, 2], "c": 5})
+    {'w': array([5., 5.]), 'c': np.float64(3.0)}
     """
     both = value_and_grad(f, argnums, wrt=wrt)
     return lambda *args, **kwargs: both(*args, **kwargs)[1]
@@ -205,7 +230,7 @@ def jacobian(f: Function, argnums: Argnums = 0, *, wrt: Wrt = None) -> Derivativ
     >>> jacobian(lambda x: x * x[0])([2.0, 3.0]).tolist()
     [[4.0, 0.0], [3.0, 2.0]]
     """
-    both = _value_and_jacobian(f, argnums, wrt, scalar=False)
+    both = _with_slopes(f, argnums, wrt, _rows)
     return lambda *args, **kwargs: both(*args, **kwargs)[1]
 
 
@@ -215,51 +240,42 @@ def hessian(f: Function, argnums: Argnums = 0, *, wrt: Wrt = None) -> Derivative
     >>> hessian(lambda x: x[0] ** 2 * x[1])([1.0, 3.0]).tolist()
     [[6.0, 2.0], [2.0, 0.0]]
     """
-    if wrt is not None and not isinstance(wrt, Value):
-        leaves = leaves_in(wrt)
-        rows = [jacobian(grad(f, wrt=leaf), argnums, wrt=leaves) for leaf in leaves]
-    elif isinstance(argnums, int):
-        return jacobian(grad(f, argnums, wrt=wrt), argnums, wrt=wrt)
-    else:
-        rows = [jacobian(grad(f, i), argnums, wrt=wrt) for i in argnums]
-    return lambda *args, **kwargs: tuple(row(*args, **kwargs) for row in rows)
+    leaves = None if wrt is None else leaves_in(wrt)
+    wrt = wrt if isinstance(wrt, Value) else leaves
+    first = grad(f, argnums, wrt=wrt)
+
+    def second(*args: object, **kwargs: object) -> object:
+        slopes: list[object] = []  # as the first derivative last gave them
+
+        def part(i: int, /, *args: object, **kwargs: object) -> object:
+            slopes[:] = [first(*args, **kwargs)]
+            return flatten(slopes)[i]
+
+        rows: list[object] = []
+        while not rows or len(rows) < len(flatten(slopes)):
+            row = jacobian(functools.partial(part, len(rows)), argnums, wrt=wrt)
+            rows.append(row(*args, **kwargs))
+        table = unflatten(slopes[0], rows)
+        return tuple(table) if isinstance(wrt, list) else table  # type: ignore[arg-type]
+
+    return second
 
 
-def primitive(forward: Function, *rules: Rule | None, name: str | None = None) -> Operation:
-    """An operation of your own, with one `rule(g, out, *inputs)` per input.
+def jvp(f: Function, x: object, v: object) -> tuple[Any, Any]:
+    """`f(x)`, and its slope along the direction `v`: the Jacobian times `v`, without the Jacobian.
 
-    `forward` gets arrays. A rule of None means that no gradient flows to that input. Rules that
-    are written in NumPy also give higher derivatives.
+    `v` has the shape of `x`. As with `grad`, Values in give Values out.
 
-    >>> cube = primitive(lambda x: x**3, lambda g, out, x: g * 3 * x**2, name="cube")
-    >>> print(grad(cube)(2.0))
-    12.0
+    >>> print(*jvp(lambda x: x * x[0], [2.0, 3.0], [1.0, 0.0]))
+    [4. 6.] [4. 3.]
     """
-    name, caller = name or getattr(forward, "__name__", "primitive"), sys._getframe(1)
-    place = f"{os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"  # noqa: PTH119
-    name = f"{name} ({place})" if name in (*ops.OPERATIONS, "<lambda>", "primitive") else name
-    if not rules:
-        raise TypeError(f"{name} needs one derivative rule per input")
+    given = [(as_value(cast(Array, a)), as_value(cast(Array, b))) for a, b in pairs(x, v)]
+    for a, b in given:
+        if a.shape != b.shape:
+            raise ValueError(f"v must have the shape of x: {a.shape}, not {b.shape}")
 
-    def checked_forward(*inputs: Array) -> Array:
-        if len(inputs) != len(rules):
-            raise TypeError(f"{name} got {len(inputs)} inputs, but has rules for {len(rules)}")
-        return floats(forward(*map(ops.detach, inputs)))
+    def line(t: Value, *_: object) -> object:
+        kinds = (np.result_type(a.dtype, 1.0) for a, _ in given)
+        return f(unflatten(x, (a + (t * b).astype(k) for (a, b), k in zip(given, kinds))))
 
-    def checked_rule(position: int, rule: Rule, g: Array, out: Array, *inputs: Array) -> Array:
-        share = rule(*map(ops.detach, (g, out, *inputs)))
-        if share is None:
-            raise TypeError(f"a rule of {name} returned None; it must return the gradient")
-        share = share if isinstance(share, Value) else floats(share)
-        shape = inputs[position].shape
-        stretched = len(shape) <= out.ndim and all(
-            n in (1, m) for n, m in zip(shape[::-1], out.shape[::-1])
-        )
-        if share.shape == shape or (share.shape == out.shape and stretched):
-            return share
-        if share.shape == ():
-            return np.broadcast_to(share, out.shape if stretched else shape)
-        raise ValueError(f"a rule of {name} gave shape {share.shape} for an input of shape {shape}")
-
-    checked = [rule and functools.partial(checked_rule, i, rule) for i, rule in enumerate(rules)]
-    return Operation(name, checked_forward, *checked, masked=True, place=place)
+    return _with_slopes(line, 0, None, _column)(0.0, x, v)  # type: ignore[no-any-return]

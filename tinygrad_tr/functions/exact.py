@@ -12,10 +12,10 @@ import numpy as np
 
 from ..engine import Array, Tensor, Value, as_value
 from ..engine import operations as ops
-from ..engine.calls import boxed, noted
+from ..engine.calls import noted
 from ..engine.notes import REARRANGING
 from ..engine.transforms import as_seen
-from .shapes import implements
+from .dispatch import composes, implements
 
 Later: TypeAlias = Callable[[], Value]
 
@@ -101,22 +101,19 @@ def _from_logits(
     return ops.where(lost, exact, mended)
 
 
-@implements(np.log)
-@boxed
+@composes(np.log)
 def log(x: Tensor) -> Tensor:
     """The natural logarithm."""
     return exact_log(x, ops.log) if isinstance(x, Value) else ops.log(x)
 
 
-@implements(np.log2)
-@boxed
+@composes(np.log2)
 def log2(x: Tensor) -> Tensor:
     """The logarithm to the base 2."""
     return log(x) / math.log(2) if probability(x) else ops.log2(x)
 
 
-@implements(np.log1p)
-@boxed
+@composes(np.log1p)
 def log1p(x: Tensor) -> Tensor:
     """log(1 + x)."""
     if (

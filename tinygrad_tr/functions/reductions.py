@@ -4,13 +4,11 @@ import math
 from typing import cast
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from ..engine import Array, Tensor, Value
 from ..engine import operations as ops
-from ..engine.calls import boxed
 from ..engine.operations import NUMPY
-from .shapes import Axis, axes_of, implements, like
+from .dispatch import Axis, axes_of, composes, flat_if_none, implements, like
 
 
 def _count(x: Tensor, axis: Axis) -> int:
@@ -35,22 +33,20 @@ def min(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     return ops.smallest(x, keepdims, *axes_of(x, axis))
 
 
-@implements(np.mean)
-@boxed
+@composes(np.mean)
 def mean(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     """The average over the axes."""
     return sum(x, axis, keepdims=keepdims) / _count(x, axis)
 
 
-@implements(np.var)
-@boxed
+@composes(np.var)
 def var(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The variance: squared deviations, added up and divided by n - ddof."""
     squares = sum((x - mean(x, axis, keepdims=True)) ** 2, axis, keepdims=keepdims)
     return squares / int(np.maximum(_count(x, axis) - ddof, 0))
 
 
-def _length(x: Tensor, axis: Axis, keepdims: bool, divisor: int = 1) -> Tensor:
+def length(x: Tensor, axis: Axis, keepdims: bool, divisor: int = 1) -> Tensor:
     """The root of the summed squares over `divisor`. At 0, the tip of its cone, the slope is 0."""
 
     def squares(x: Tensor) -> Tensor:
@@ -67,21 +63,11 @@ def _length(x: Tensor, axis: Axis, keepdims: bool, divisor: int = 1) -> Tensor:
     return ops.multiply(ops.root(squares(x / unit)), unit.reshape(plain.shape))
 
 
-@implements(np.std)
-@boxed
+@composes(np.std)
 def std(x: Tensor, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Tensor:
     """The standard deviation. Its gradient is 0 where all elements are equal."""
     deviations = x - mean(x, axis, keepdims=True)
-    return _length(deviations, axis, keepdims, int(np.maximum(_count(x, axis) - ddof, 0)))
-
-
-@implements(np.linalg.norm)
-@boxed
-def norm(x: Tensor, ord: object = None, axis: Axis = None, keepdims: bool = False) -> Tensor:
-    """The 2-norm: the root of the summed squares. Its gradient is 0 at the origin."""
-    if ord not in (None, 2 if len(axes_of(x, axis)) == 1 else "fro"):
-        raise ValueError("only the 2-norm of vectors is built in; write others with abs and sum")
-    return _length(x, axis, keepdims)
+    return length(deviations, axis, keepdims, int(np.maximum(_count(x, axis) - ddof, 0)))
 
 
 @implements(np.any)
@@ -96,8 +82,7 @@ def all(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Array:
     return ops.equal(ops.total(x == 0, keepdims, *axes_of(x, axis)), 0)
 
 
-@implements(np.prod)
-@boxed
+@composes(np.prod)
 def prod(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     """The product, multiplied out in pairs: no division, so zeros need no special case."""
     axes = axes_of(x, axis)
@@ -113,8 +98,7 @@ def prod(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
 @implements(np.cumsum)
 def cumsum(x: Tensor, axis: int | None = None) -> Tensor:
     """Running sums along an axis, or along the flattened array."""
-    x, axis = (x.ravel(), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
-    return ops.cumsum(x, axis)
+    return cast(Tensor, ops.cumsum(*flat_if_none(cast(Array, x), axis)))
 
 
 def _peak(x: Tensor, axis: Axis) -> Tensor:
@@ -132,8 +116,7 @@ def _below_peak(x: Tensor, axis: Axis) -> Tensor:
     )
 
 
-@implements()
-@boxed
+@composes()
 def logsumexp(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
     """log(sum(exp(x))), without overflow."""
     peak = _peak(x, axis)
@@ -143,16 +126,14 @@ def logsumexp(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor
     return result if keepdims else result.squeeze(tuple(axes_of(x, axis)))
 
 
-@implements()
-@boxed
+@composes()
 def log_softmax(x: Tensor, axis: Axis = -1) -> Tensor:
     """The logarithm of `softmax`, finite even where that rounds to 0."""
     x = _below_peak(x, axis)
     return x - sum(x.exp(), axis, keepdims=True).log()
 
 
-@implements()
-@boxed
+@composes()
 def softmax(x: Tensor, axis: Axis = -1) -> Tensor:
     """exp(x), scaled to add up to 1 along the axis."""
     powers = _below_peak(x, axis).exp()

@@ -1,39 +1,15 @@
-"""The same elements in another arrangement."""
+"""The same elements in another shape, by the operations that are made for it."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias, TypeVar, cast
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from ..engine import Array, Tensor
 from ..engine import operations as ops
-from ..engine.calls import boxed
 from ..engine.operations import NUMPY
-
-Axis: TypeAlias = int | Sequence[int] | None
-F = TypeVar("F", bound=Callable[..., object])
-
-
-def implements(*originals: object) -> Callable[[F], F]:
-    """Have NumPy's functions, and the method of its name, call the decorated function."""
-
-    def register(function: F) -> F:
-        NUMPY.update(dict.fromkeys([*originals, function.__name__], function))
-        return function
-
-    return register
-
-
-def axes_of(x: Tensor, axis: Axis) -> Sequence[int]:
-    if isinstance(axis, int):
-        return (normalize_axis_index(axis, x.ndim),)
-    return range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-
-
-def like(x: Tensor) -> Array:
-    """An array of the same shape that takes no memory, for NumPy to work out shapes on."""
-    return np.broadcast_to(0, x.shape)
+from .dispatch import Axis, axes_of, composes, implements, like, operand
 
 
 def _spelled_out(numbers: tuple[int | Sequence[int], ...]) -> tuple[int, ...]:
@@ -60,6 +36,13 @@ def swapaxes(x: Tensor, axis1: int, axis2: int) -> Tensor:
     order = list(range(x.ndim))
     order[axis1], order[axis2] = order[axis2], order[axis1]
     return ops.transpose(x, *order)
+
+
+@implements(np.moveaxis)
+def moveaxis(a: Tensor, source: int, destination: int) -> Tensor:
+    """Move some axes, and keep the order of the others."""
+    order = np.moveaxis(np.empty(range(a.ndim)), source, destination).shape
+    return a if order == (*range(a.ndim),) else ops.transpose(a, *order)
 
 
 @implements(np.ravel)
@@ -92,8 +75,7 @@ def concatenate(arrays: Sequence[Tensor | Array], axis: int | None = 0) -> Tenso
     return ops.join(concatenate(arrays[:half], axis), concatenate(arrays[half:], axis), axis)
 
 
-@implements(np.stack)
-@boxed
+@composes(np.stack)
 def stack(arrays: Sequence[Array], axis: int = 0) -> Tensor | Array:
     """Join along a new axis."""
     return concatenate([np.expand_dims(x, axis) for x in arrays], axis)
@@ -111,3 +93,8 @@ NUMPY[np.shape], NUMPY[np.ndim] = lambda x: x.shape, lambda x: x.ndim
 NUMPY[np.size] = lambda x, axis=None: np.size(like(x), axis)
 NUMPY[np.zeros_like] = lambda x, dtype=None: np.zeros(x.shape, dtype or x.dtype)
 NUMPY[np.ones_like] = lambda x, dtype=None: np.ones(x.shape, dtype or x.dtype)
+NUMPY[np.full_like] = lambda x, fill_value: np.broadcast_to(
+    operand(fill_value).astype(x.dtype), x.shape
+).copy()
+NUMPY[np.matrix_transpose] = NUMPY[np.linalg.matrix_transpose] = lambda x: x.mT
+NUMPY[np.astype] = lambda x, dtype: x.astype(dtype)

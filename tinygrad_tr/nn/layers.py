@@ -1,30 +1,29 @@
-"""The layers, and the networks that stack them."""
+"""Layers of weights, and the networks that stack them."""
 
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import fraction, whole
-from ..engine import Array, Stream, Value, as_value
+from ..engine import Value, as_value, forbid
+from .activations import ACTIVATIONS
 from .module import Module
-
-Seed: TypeAlias = "int | np.random.Generator | None"
-
-_unseeded = itertools.count()
+from .randomness import Dropout, Seed, generator
 
 
-def _generator(seed: Seed) -> "np.random.Generator":
-    """With no seed, the next of a fixed series: the same on every run, and new for every layer."""
-    return np.random.default_rng([next(_unseeded), 0, 1] if seed is None else seed)
+def floats_for(weight: Value, x: ArrayLike) -> Value:
+    """`x` as a Value. Bare numbers and integers take the dtype of `weight`."""
+    if not isinstance(x, Value):
+        return Value(x, "x", requires_grad=False, dtype=weight.dtype)
+    return x if x.dtype.kind == "f" else x.astype(weight.dtype)
 
 
 def inputs_for(weight: Value, x: ArrayLike) -> Value:
     """`x` as a Value that `weight` can multiply, or an error that gives both widths."""
-    rows = x if isinstance(x, Value) else Value(x, "x", requires_grad=False, dtype=weight.dtype)
+    rows = floats_for(weight, x)
     if rows.shape[-1:] != weight.shape[:1]:
         got = f"width {rows.shape[-1]}" if rows.ndim > 1 else "one flat row of another width"
         raise ValueError(
@@ -51,7 +50,7 @@ class Linear(Module):
     ) -> None:
         shape = whole("inputs", inputs), whole("outputs", outputs)
         limit = math.sqrt(6 / sum(shape))
-        self.weight = Value(_generator(seed).uniform(-limit, limit, shape), dtype=dtype)
+        self.weight = Value(generator(seed).uniform(-limit, limit, shape), dtype=dtype)
         self.bias = Value(np.zeros(outputs), dtype=dtype) if bias else None
 
     def forward(self, x: ArrayLike) -> Value:
@@ -59,69 +58,30 @@ class Linear(Module):
         return y if self.bias is None else y + self.bias
 
 
-class Sigmoid(Module):
-    """1 / (1 + exp(-x)).
+class Embedding(Module):
+    """A row of `width` numbers to learn for each of `count` things. They start standard normal.
 
-    >>> Sigmoid()(0).item()
-    0.5
+    >>> Embedding(27, 8)([[0, 5, 26]]).shape
+    (1, 3, 8)
     """
 
-    def forward(self, x: ArrayLike) -> Value:
-        return as_value(x).sigmoid()
-
-
-class Tanh(Module):
-    """The hyperbolic tangent.
-
-    >>> Tanh()(1000).item()
-    1.0
-    """
+    def __init__(
+        self, count: int, width: int, seed: Seed = None, dtype: DTypeLike = "float64"
+    ) -> None:
+        shape = whole("count", count), whole("width", width)
+        self.weight = Value(generator(seed).normal(size=shape), dtype=dtype)
 
     def forward(self, x: ArrayLike) -> Value:
-        return as_value(x).tanh()
-
-
-class ReLU(Module):
-    """max(x, 0), with slope 0 at 0.
-
-    >>> ReLU()([-1, 2]).data.tolist()
-    [0.0, 2.0]
-    """
-
-    def forward(self, x: ArrayLike) -> Value:
-        return as_value(x).relu()
-
-
-class _Uniform(Stream):
-    def rows(self, start: int, count: int) -> Array:
-        return np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(count)
-
-
-class Dropout(Module):
-    """While training, zero each element with probability `p` and scale the rest by 1 / (1 - p).
-
-    >>> sorted(set(Dropout(0.5, seed=0)(np.ones(99)).data.tolist()))
-    [0.0, 2.0]
-    """
-
-    def __init__(self, p: float = 0.5, seed: Seed = None) -> None:
-        self.p = fraction("p", p)
-        if seed is None or isinstance(seed, np.random.Generator):
-            seed = int(_generator(seed).integers(2**53))
-        self.draws = _Uniform(whole("seed", seed, least=0))
-
-    def forward(self, x: ArrayLike) -> Value:
-        rows = as_value(x)
-        if not self.training or self.p == 0:
-            return rows
-        kept = self.draws.draw(rows.size).reshape(rows.shape) >= self.p
-        return as_value(np.where(kept, rows * (1 / (1 - self.p)), 0))
+        at, count = as_value(x), len(self.weight)
+        problem = f"this Embedding takes whole numbers from 0 to {count - 1}: raise its count"
+        forbid((at < 0) | (at >= count), lambda _: IndexError(f"{problem}, or number them anew"))
+        return self.weight[at]
 
 
 class Sequential(Module):
     """Layers that run one after another.
 
-    >>> Sequential(Linear(2, 3), Tanh(), Linear(3, 1))([[1, 2]]).shape
+    >>> Sequential(Linear(2, 3), nn.Tanh(), Linear(3, 1))([[1, 2]]).shape
     (1, 1)
     """
 
@@ -138,9 +98,6 @@ class Sequential(Module):
         for layer in self.layers:
             x = layer(x)
         return as_value(x)
-
-
-ACTIVATIONS = {"relu": ReLU, "tanh": Tanh, "sigmoid": Sigmoid}
 
 
 class MLP(Sequential):
@@ -164,7 +121,7 @@ class MLP(Sequential):
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, not {activation!r}")
         if len(sizes) < 2:
             raise ValueError(f"sizes needs an input and an output size, as in [3, 1]; got {sizes}")
-        random = _generator(seed)
+        random = generator(seed)
         linear = [Linear(m, n, seed=random, dtype=dtype) for m, n in itertools.pairwise(sizes)]
         layers: list[Module] = [linear[0]]
         for layer in linear[1:]:

@@ -2,7 +2,7 @@
 
 from .base import Optimizer
 from .descents import GD, SGD, Adam, MiniBatch
-from .schedules import exponential_decay, inverse_time_decay, step_decay
+from .schedules import cosine_decay, exponential_decay, inverse_time_decay, step_decay
 
 __all__ = [
     "GD",
@@ -10,6 +10,7 @@ __all__ = [
     "Adam",
     "MiniBatch",
     "Optimizer",
+    "cosine_decay",
     "exponential_decay",
     "inverse_time_decay",
     "step_decay",

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..arrays import positive
 from ..engine import Array, Stream, Value, as_value
 from ..engine.conversion import snapshot
 from ..engine.habits import Elsewhere
@@ -21,7 +22,11 @@ _PAIRS: set[tuple[type, type]] = {(list, tuple), (list, list), (tuple, tuple)}
 
 
 class Optimizer:
-    """An update rule, which a subclass writes as `change`. Its `sampler` chooses the rows."""
+    """An update rule, which a subclass writes as `change`. Its `sampler` chooses the rows.
+
+    A step also shrinks each parameter that it moves by lr * `weight_decay` of itself. With `clip`,
+    the gradients are scaled down to at most that norm, taken over all of them.
+    """
 
     def __init__(
         self,
@@ -30,7 +35,12 @@ class Optimizer:
         batch_size: int | None = None,
         seed: int = 0,
         bounds: Bounds = None,
+        *,
+        weight_decay: float = 0,
+        clip: float | None = None,
     ) -> None:
+        self.weight_decay = positive("weight_decay", weight_decay, or_zero=True)
+        self.clip = None if clip is None else positive("clip", clip)
         self.params = list(dict.fromkeys(map(_leaf, _listed(params))))
         self.sampler, self._rates = Sampler(batch_size, seed), Rates(lr)
         self.bounds = bounds
@@ -109,14 +119,22 @@ class Optimizer:
     def step(self) -> None:
         """Move each parameter by its `.grad`. One that is frozen, or got no gradient, rests."""
         rate = self._rates.draw(1)[0]
-        for p, *memory in zip(self.params, *self.memory().values()):
-            if not (p.requires_grad and (p.has_grad or p.grad.any())):
-                continue
+        rows = zip(self.params, *self.memory().values())
+        moving = [
+            (p, kept) for p, *kept in rows if p.requires_grad and (p.has_grad or p.grad.any())
+        ]
+        shrink = None
+        if self.clip is not None and moving:
+            norm = np.sqrt(sum((p.grad.astype(float) ** 2).sum() for p, _ in moving))
+            shrink = np.minimum(self.clip / (norm + 1e-6), 1)  # PyTorch's guard against 0
+        for p, memory in moving:
             self._idle, dtype = None, p.dtype
             own_rate = rate if rate.dtype == dtype else rate.astype(dtype)
             coefficients = self._coefficients(p, own_rate)
-            change, *remembered = self.change(p.grad, coefficients, *map(snapshot, memory))
-            moved = p.array + change
+            g = p.grad if shrink is None else p.grad * shrink.astype(dtype)
+            change, *remembered = self.change(g, coefficients, *map(snapshot, memory))
+            decayed = p.array * (1 - own_rate * self.weight_decay) if self.weight_decay else p.array
+            moved = decayed + change
             if self._bounds is not None:
                 moved = np.clip(moved, *(side.astype(dtype) for side in self._bounds))
             p.assign(moved if moved.dtype == dtype else moved.astype(dtype))

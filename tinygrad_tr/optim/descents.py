@@ -30,8 +30,10 @@ class MiniBatch(Optimizer):
         *,
         momentum: float = 0.0,
         bounds: Bounds = None,
+        weight_decay: float = 0,
+        clip: float | None = None,
     ) -> None:
-        super().__init__(params, lr, batch_size, seed, bounds)
+        super().__init__(params, lr, batch_size, seed, bounds, weight_decay=weight_decay, clip=clip)
         self.momentum = fraction("momentum", momentum)
 
     def remembers(self) -> tuple[str, ...]:
@@ -52,9 +54,18 @@ class GD(MiniBatch):
     """
 
     def __init__(
-        self, params: Iterable[Value], lr: Rate, *, momentum: float = 0.0, bounds: Bounds = None
+        self,
+        params: Iterable[Value],
+        lr: Rate,
+        *,
+        momentum: float = 0.0,
+        bounds: Bounds = None,
+        weight_decay: float = 0,
+        clip: float | None = None,
     ) -> None:
-        super().__init__(params, lr, None, momentum=momentum, bounds=bounds)
+        super().__init__(
+            params, lr, None, momentum=momentum, bounds=bounds, weight_decay=weight_decay, clip=clip
+        )
 
 
 class SGD(MiniBatch):
@@ -72,8 +83,19 @@ class SGD(MiniBatch):
         *,
         momentum: float = 0.0,
         bounds: Bounds = None,
+        weight_decay: float = 0,
+        clip: float | None = None,
     ) -> None:
-        super().__init__(params, lr, 1, seed, momentum=momentum, bounds=bounds)
+        super().__init__(
+            params,
+            lr,
+            1,
+            seed,
+            momentum=momentum,
+            bounds=bounds,
+            weight_decay=weight_decay,
+            clip=clip,
+        )
 
 
 class Adam(Optimizer):
@@ -98,8 +120,10 @@ class Adam(Optimizer):
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         bounds: Bounds = None,
+        weight_decay: float = 0,
+        clip: float | None = None,
     ) -> None:
-        super().__init__(params, lr, batch_size, seed, bounds)
+        super().__init__(params, lr, batch_size, seed, bounds, weight_decay=weight_decay, clip=clip)
         self.betas = fraction("betas[0]", betas[0]), fraction("betas[1]", betas[1])
         self.eps = positive("eps", eps)
         self.counts = {p: _Corrections(self) for p in self.params}

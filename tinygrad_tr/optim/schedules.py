@@ -22,6 +22,20 @@ class Schedule:
         return self.lr * self.factor ** (step // self.every) / (1 + self.decay * step)
 
 
+class Cosine:
+    """See `cosine_decay`."""
+
+    def __init__(self, lr: float, steps: int, warm_up: int) -> None:
+        self.lr, self.warm_up = positive("lr", lr), whole("warm_up", warm_up, least=0)
+        self.steps = whole("steps", steps, least=warm_up + 1)
+
+    def __call__(self, step: int) -> float:
+        done = np.clip((step - self.warm_up) / (self.steps - self.warm_up), 0, 1)
+        risen = np.minimum((step + 1) / (self.warm_up + 1), 1)
+        rate = self.lr * risen * (1 + np.cos(np.pi * done)) / 2
+        return cast(float, rate if np.ndim(step) else float(rate))
+
+
 class Rates(Stream):
     """The rate of each step."""
 
@@ -33,7 +47,7 @@ class Rates(Stream):
         if not callable(self.lr):
             (rates := np.empty(count)).fill(self.lr)
             return rates
-        if type(self.lr) is Schedule:
+        if type(self.lr) in (Schedule, Cosine):  # they take all the steps at once
             rates = np.asarray(self.lr(cast(int, np.arange(start, start + count))))
         else:
             rates = np.fromiter(map(self.lr, range(start, start + count)), float, count)
@@ -67,3 +81,12 @@ def inverse_time_decay(lr: float, decay: float) -> Schedule:
     0.25
     """
     return Schedule(lr, decay=decay)
+
+
+def cosine_decay(lr: float, steps: int, warm_up: int = 0) -> Cosine:
+    """Up to `lr` in a straight line by step `warm_up`, then down half a cosine to 0 at `steps`.
+
+    >>> [round(cosine_decay(1, steps=4, warm_up=1)(step), 2) for step in range(6)]
+    [0.5, 1.0, 0.75, 0.25, 0.0, 0.0]
+    """
+    return Cosine(lr, steps, warm_up)

@@ -1,6 +1,6 @@
 """`fit`: checks what it is given, and then trains."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NoReturn
 
 import numpy as np
@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from ..arrays import whole
 from ..engine import Array, Value, ancestors, switch
-from ..nn import Module
+from ..nn import Embedding, Module
 from ..nn.module import members, state_of
 from ..optim import Optimizer
 from .history import Diverged, History
-from .loop import Loop
-from .objective import Function, Objective, checked_rows
+from .loop import Callback, Loop
+from .objective import Function, Metrics, Objective
+from .rows import Data, Layout
 
 _ORDER = "the order is fit(model, loss, optimizer, x, y)"
 _KERAS = {
@@ -22,6 +23,7 @@ _KERAS = {
     "validation_split": "split the rows yourself, and pass validation=(x, y)",
     "validation_data": "write validation=(x, y)",
     "sample_weight": "write weight=",
+    "callbacks": "write callback=, with one function of the history",
     "verbose": "write progress=",
 }
 
@@ -30,15 +32,17 @@ def fit(
     model: Module,
     loss: Function,
     optimizer: Optimizer,
-    x: ArrayLike,
-    y: ArrayLike,
+    x: Data,
+    y: Data | None = None,
     epochs: int | None = None,
     *,
     steps: int | None = None,
-    validation: tuple[ArrayLike, ArrayLike] | None = None,
+    validation: tuple[Data, Data | None] | Data | None = None,
     patience: int | None = None,
     weight: ArrayLike | None = None,
     penalty: Function | None = None,
+    metrics: Metrics | None = None,
+    callback: Callback | None = None,
     keep: Iterable[int] = (),
     compile: bool | None = None,
     progress: bool | None = None,
@@ -51,6 +55,9 @@ def fit(
     `weight` has a number for each row, and `penalty(model)` adds to the cost. `keep` lists the
     steps whose weights the history should hold, with 0 for the start. `compile=None` compiles
     the library's own classes when that pays, and True compiles yours too.
+
+    With no `y`, the loss gets the output alone. `x`, `y` and the output may be tuples. After each
+    epoch, `metrics` are scored, and `callback(history)` stops the run if it returns True.
 
     Each step calls `forward`, the loss, the rate and `step()` once, as a loop of your own would.
     A second call goes on where the first ended. The model is left in eval mode.
@@ -79,16 +86,19 @@ def fit(
     if type(optimizer).batches is not Optimizer.batches:
         raise TypeError("fit would not call your batches(): write the loop out, with step()")
     _check_parameters(model, optimizer.params)
-    dtype, held_out = np.result_type(*(p.dtype for p in optimizer.params)), None
-    if validation is not None:
-        if not (isinstance(validation, tuple | list) and len(validation) == 2):
-            raise TypeError("validation must be a pair (x, y) of rows kept out of training")
-        names = [list(getattr(rows, "columns", ())) for rows in (x, validation[0])]
-        if all(names) and names[0] != names[1]:
-            raise ValueError(f"validation x has the columns {names[1]}, but x has {names[0]}")
-        held_out = checked_rows(*validation, None, dtype, "validation ")
-    objective = Objective(model, loss, penalty, checked_rows(x, y, weight, dtype), held_out)
-    loop, sampler = Loop(objective, optimizer, patience), optimizer.sampler
+    if not (isinstance(metrics or {}, Mapping) and all(map(callable, (metrics or {}).values()))):
+        raise TypeError('metrics is a dict of functions, as in {"accuracy": tg.metrics.accuracy}')
+    if not (callback is None or callable(callback)):
+        raise TypeError("the callback is one function of the history, called after each epoch")
+    layout = Layout(model, x, y, np.result_type(*(p.dtype for p in optimizer.params)))
+    rows = layout.rows(x, y, weight)
+    held_out = None if validation is None else layout.held_out(validation, rows)
+    others = validation[0] if isinstance(validation, tuple | list) else validation
+    names = [list(getattr(frame, "columns", ())) for frame in (x, others)]
+    if all(names) and names[0] != names[1]:
+        raise ValueError(f"validation x has the columns {names[1]}, but x has {names[0]}")
+    objective = Objective(model, loss, penalty, layout, rows, held_out)
+    loop, sampler = Loop(objective, optimizer, patience, metrics or {}, callback), optimizer.sampler
     if epochs is not None:
         steps = max(0, (whole("epochs", epochs, least=0) - 1) * sampler.per_epoch + sampler.left())
     steps = whole("steps", steps, least=0)
@@ -102,12 +112,19 @@ def fit(
             model.train()
             return loop.run(steps, keep, compile, progress)
     except Diverged as error:
-        error.unscaled = _unscaled(objective.rows.x, list(getattr(x, "columns", ())))
+        error.unscaled = (
+            _unscaled(rows.x[0], names[0]) if len(rows.x) == 1 and not _looks_up(model) else None
+        )
         raise
     finally:
         model.eval()
         for p, gradient in zip(optimizer.params, gradients):
             p.grad = gradient
+
+
+def _looks_up(model: Module) -> bool:
+    """Whether large inputs may be no quantities, but positions."""
+    return any(isinstance(layer, Embedding) for _, layer in model.named_modules())
 
 
 def _unscaled(x: Array, names: list[object]) -> tuple[str, float] | None:

@@ -25,9 +25,11 @@ class History:
         self.steps = 0
         self.loss: list[float] = []  # each epoch's cost, with any penalty, as training met it
         self.validation_loss: list[float] = []  # after each epoch, without the penalty
+        self.metrics: dict[str, list[float]] = {}  # after each epoch, on the training rows
+        self.validation_metrics: dict[str, list[float]] = {}
         self.weights: dict[int, dict[str, Array]] = {}  # step -> name -> numbers, for `keep`
         self.best_epoch: int | None = None  # with `patience`; None if none beat the start
-        self.stopped_early = False
+        self.stopped_early = False  # by `patience` or by the callback
         self._rows = 0  # behind the last entry of `loss`, while its epoch is unfinished
 
     @property

@@ -1,19 +1,23 @@
 """The training loop, written once for Python and for machine code."""
 
 import functools
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from ..compiler import Outcome
-from ..engine import Value, ancestors, forbid, switch
+from ..engine import Checkpoint, Value, ancestors, forbid, switch
 from ..engine.operations import where
 from ..locales import say
 from ..nn.module import state_of
 from ..optim import Optimizer
 from ..text import progress_bar
 from .history import Diverged, History
-from .objective import Objective
-from .runner import Runner, descend
+from .objective import Metrics, Objective
+from .runner import STEPS_TO_RECORD, Runner, descend
+
+Callback: TypeAlias = Callable[[History], object]
 
 _NOT_A_NUMBER = (
     "the validation loss is NaN, so epochs cannot be compared: look for the cause with "
@@ -24,15 +28,23 @@ _NOT_A_NUMBER = (
 class Loop:
     """One call of `fit`. Its steps are: a full batch, a short one, and validation."""
 
-    def __init__(self, objective: Objective, optimizer: Optimizer, patience: int | None) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        optimizer: Optimizer,
+        patience: int | None,
+        metrics: Metrics,
+        callback: Callback | None,
+    ) -> None:
+        self.metrics, self.callback = metrics, callback
         self.objective, self.optimizer, self.patience = objective, optimizer, patience
         self.sampler = optimizer.sampler
-        self.sampler.begin(len(objective.rows.x))
+        self.sampler.begin(len(objective.rows))
         self.sizes = [self.sampler.size, *filter(None, [self.sampler.n % self.sampler.size])]
         self.steps = [functools.partial(self._train, size) for size in self.sizes]
         self.steps += [functools.partial(self._validate)] if objective.held_out else []
         self.best = {name: leaf.detach() for name, leaf in self._leaves().items()}
-        self.lowest, self.checked = Value(np.inf, requires_grad=False), False
+        self.lowest, self.checked, self.heft = Value(np.inf, requires_grad=False), False, 0.0
 
     def _train(self, size: int) -> Outcome:
         """The textbook's step."""
@@ -46,6 +58,8 @@ class Loop:
     def _check_graph(self, cost: Value) -> None:
         """The first cost shows what the optimizer can reach."""
         self.checked, held, reached = True, set(self.optimizer.params), set(ancestors(cost))
+        # Python goes through memory for each result, so large ones make compiling pay sooner.
+        self.heft = float(np.mean([x.size * bool(x.op) for x in reached])) / 1500
         objective, named = self.objective, self.objective.model.named_parameters()
         owned = set(state_of([objective.model, objective.loss, objective.penalty]).leaves.values())
         if held - reached - owned and (new := [name for name, p in named if p not in held]):
@@ -94,6 +108,8 @@ class Loop:
         code = {"model": objective.model, "loss": objective.loss, "penalty": objective.penalty}
         # The more weights, the more a fused update saves in each step.
         worth = steps * (1 + sum(p.size for p in optimizer.params) / 50_000) / len(self.steps)
+        if self.callback and self.sampler.per_epoch < STEPS_TO_RECORD:
+            worth = 0  # each epoch is recorded anew
         shapes = *self.sizes, len(self.steps), *optimizer.remembers()
         runner = Runner(self.steps, code | {"optimizer": optimizer}, compile, worth, shapes)
         runner.state += [*self.best.values(), self.lowest]
@@ -106,8 +122,16 @@ class Loop:
                 for stop in sorted(keep | {steps}):
                     while history.steps < stop and not history.stopped_early:
                         count = min(runner.chunk, stop - history.steps, self._allowed(history))
-                        self._advance(runner, history, count, history.steps + count == steps)
+                        last, ends_epoch = (
+                            history.steps + count == steps,
+                            count == self.sampler.left(),
+                        )
+                        self._advance(runner, history, count, last)
                         report(count)
+                        if history.steps == 1 and worth:
+                            runner.consider((steps - 1) * self.heft / len(self.steps))
+                        if (self.metrics or self.callback) and (last or ends_epoch):
+                            self._after_epoch(runner, history)
                     if history.steps == stop and stop in keep:
                         named = objective.model.named_parameters()
                         history.weights[stop] = {name: np.array(p.array) for name, p in named}
@@ -117,7 +141,9 @@ class Loop:
         return history
 
     def _allowed(self, history: History) -> int:
-        """How far training can go before patience might run out."""
+        """How far training can go before patience might run out, or the user's code is due."""
+        if self.metrics or self.callback:
+            return self.sampler.left()
         if self.patience is None:
             return 1 << 62
         return (self.patience - 1 - _waited(history)) * self.sampler.per_epoch + self.sampler.left()
@@ -144,6 +170,22 @@ class Loop:
         history.steps += len(plan)
         if not finite:
             raise Diverged(history)
+
+    def _after_epoch(self, runner: Runner, history: History) -> None:
+        objective, kept = self.objective, (history.metrics, history.validation_metrics)
+        objective.model.eval()
+        for data, series in zip((objective.rows, objective.held_out), kept if self.metrics else ()):
+            before = Checkpoint(runner.state)  # looking must not change the course of training
+            with switch(grad=False):
+                scores = objective.scores(self.metrics, data) if data else {}
+            before.restore()
+            for name, score in scores.items():
+                series.setdefault(name, []).append(score)
+        if self.callback:
+            answer = self.callback(history)
+            history.stopped_early |= isinstance(answer, bool | np.bool_) and bool(answer)
+            runner.forget()  # it may have changed anything
+        objective.model.train()
 
     def _note_scores(self, history: History, scores: list[float]) -> None:
         for epoch, score in enumerate(

@@ -15,7 +15,7 @@ from ..optim import Optimizer
 
 _CHUNK_SECONDS = 0.08
 _STEPS_TO_COMPILE = 800  # steps in Python that take as long as compiling one
-_STEPS_TO_RECORD = 25  # the same for recording one whose machine code exists
+STEPS_TO_RECORD = 25  # the same for recording one whose machine code exists
 _TOO_SHORT = "the run is too short for compiling to pay"
 
 _steps_asked: Counter[int] = Counter()
@@ -34,7 +34,7 @@ def descend(cost: Value, optimizer: Optimizer, *outputs: Array) -> Outcome:
 
 def _reason_for_python(code: Code, steps: float, shapes: Hashable) -> str | None:
     """Why the default is not to compile; runs of the same structure add up until it pays."""
-    if steps < _STEPS_TO_RECORD:
+    if steps < STEPS_TO_RECORD:
         return _TOO_SHORT
     if culprit := foreign(reach(code)):
         return f"{culprit} is your own code: compile=True compiles it too"
@@ -62,17 +62,32 @@ class Runner:
         parts = [(x.memory(), vars(x)) if isinstance(x, Optimizer) else x for x in code.values()]
         found = state_of(parts)
         self.state: list[Value | Stream] = [*found.leaves.values(), *found.streams.values()]
-        self.reason = None if compile else "compile=False"  # for running in Python
-        if compile is None:
-            self.reason = _reason_for_python(code, length, shapes)
-        if self.reason is None and find_spec("llvmlite") is None:
-            self._give_up(RecordingError("compiling needs llvmlite: install it"))
-        if self.reason is None:
-            with COMPILING:
-                from ..compiler.runner import CompiledRunner
+        self.code, self.shapes = code, shapes
+        self.reason = {None: _TOO_SHORT, False: "compile=False"}.get(compile)  # for using Python
+        if compile:
+            self._start()
+        self.consider(length)
 
-                checked = compile and foreign(reach(code))  # our own code needs no watching
-                self.machine = CompiledRunner(steps, code if checked else None)
+    def consider(self, length: float) -> None:
+        """Compile after all, if that pays with the work of so many more usual steps."""
+        if self.reason == _TOO_SHORT:
+            self.reason = _reason_for_python(self.code, length, self.shapes)
+            if self.reason is None:
+                self._start()
+
+    def _start(self) -> None:
+        if find_spec("llvmlite") is None:
+            return self._give_up(RecordingError("compiling needs llvmlite: install it"))
+        with COMPILING:
+            from ..compiler.runner import CompiledRunner
+
+            checked = self.insist and foreign(reach(self.code))  # our own code needs no watching
+            self.machine = CompiledRunner(self.steps, self.code if checked else None)
+
+    def forget(self) -> None:
+        """Record the steps anew when they are next due."""
+        if self.reason is None:
+            self.machine.forget()
 
     def _give_up(self, error: RecordingError) -> None:
         if self.insist:

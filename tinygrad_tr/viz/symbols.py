@@ -7,7 +7,7 @@ from typing import Self, cast
 
 import numpy as np
 
-from ..engine import Array, Operation, Tensor
+from ..engine import Array, Operation, Tensor, matrices
 from ..engine import operations as ops
 from ..engine.notes import REARRANGING
 from ..locales import catalogue, say
@@ -54,7 +54,7 @@ class Symbol(Tensor):
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *args: object, **kwargs: object
     ) -> object:
-        if ufunc in ops.NUMPY or method != "__call__" or kwargs:
+        if ufunc.__name__ in (*ops.OPERATIONS, "square") or method != "__call__" or kwargs:
             return super().__array_ufunc__(ufunc, method, *args, **kwargs)
         return self.apply(Operation(ufunc.__name__, ufunc), *args)  # in a rule of the user's
 
@@ -69,8 +69,12 @@ def value_of(x: object) -> Array:
 def is_elementwise(op: Operation) -> bool:
     """Whether each element of the result comes from the same element of each input."""
     if op.built_in:
-        return op not in {*_LINEAR, *_EXTREMES, ops.matmul}
+        return op not in {*_LINEAR, *_EXTREMES, ops.matmul} and not _is_of_matrices(op)
     return isinstance(op.forward, np.ufunc)
+
+
+def _is_of_matrices(op: Operation) -> bool:
+    return getattr(matrices, op.name, None) is op
 
 
 def name_of(maker: str) -> str:
@@ -158,7 +162,7 @@ def element(x: object, at: tuple[int, ...]) -> Symbol:
         found = {id(a): element(a, _within(at, np.shape(value_of(a)))) for a in _operands(x)}
         parts = [found[id(a)] for a in _operands(x)]
         return Symbol(value, "", op, *parts, *x.arguments[len(parts) :])
-    if not op.built_in:
+    if not op.built_in or _is_of_matrices(op):
         raise Opaque
     # The rule itself tells which elements took part: those that would get a share.
     (seed := np.zeros(x.shape))[at] = 1

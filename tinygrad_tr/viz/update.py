@@ -5,7 +5,7 @@ import numpy as np
 from ..engine import Array, Value, as_value, switch
 from ..engine import operations as ops
 from ..engine.notes import Call
-from ..engine.tensor import map_within
+from ..engine.tensor import leaves_of, map_within
 from ..nn.module import state_of
 from .subgraph import Backward, calls_of
 
@@ -29,8 +29,7 @@ class Update:
             if node in needed:
                 parents: list[object] = list(node.inputs)
                 if call := next((c for c in calls_of(node) if self._repeats(node, c)), None):
-                    self.calls[node], parents = call, []
-                    map_within(call.again, parents.append)
+                    self.calls[node], parents = call, leaves_of(call.again)
                 needed.update(x for x in parents if isinstance(x, Value))
         self.nodes = [node for node in graph.order if node in needed]
         self.keeps_choices = any(x.op is ops.where and x not in self.calls for x in self.nodes)
@@ -42,8 +41,7 @@ class Update:
         """Whether it still gives what it gave; its arrays may have been changed since."""
         if call.again is None or len(self.calls) >= 500:
             return False
-        given: list[object] = []
-        map_within(call.again, given.append)
+        given = leaves_of(call.again)
         if any(
             isinstance(x, Value) and x.requires_grad and x not in self.graph.values for x in given
         ):
