@@ -56,6 +56,8 @@ WRITE_INS = [
         ("Films", ticked([f"Film {i}" for i in range(60)], ";", 9), "list", 60),
         ("Bought", WRITE_INS, "list", 3),
         ("Pets", ticked([*"1234"], ",", 2), "list", 4),
+        ("Order", drawn("a;b;c;", "b;a;c;", "c;b;a;"), "ranking", 3),
+        ("Store number", drawn(*range(100, 130)), "category", 30),
         ("Rude?", drawn("No, not at all", "Yes, a bit", "Yes, and how"), "category", 3),
         ("Ticket", [f"PC {i}" if i % 4 == 0 else 3000 + 7 * i for i in range(N)], "text", 0),
         ("From", [f"192.0.2.{i % 50}" for i in range(N)], "identifier", 0),
@@ -87,6 +89,10 @@ def test_options_with_a_few_rows_and_one_outcome_are_people(spelled, tmp_path):
         "Hiçbir zaman|Nadiren|Bazen|Sık sık|Her zaman",
         "Very dissatisfied|Dissatisfied|Neither satisfied nor dissatisfied|Satisfied",
         "Not at all useful|Not so useful|Somewhat useful|Very useful|Extremely useful",
+        "Never|Sometimes|About half the time|Most of the time|Always",
+        "Kesinlikle almam|Almam|Belki|Alırım|Kesinlikle alırım",
+        "Günde 1 saatten az|Günde 1-3 saat|Günde 3 saatten fazla",
+        "Hate it (1)|Meh (2)|Fine (3)|Nice (4)|Love it (5)",
         "Poor|Fair|Good|Very good|Excellent",
         "Under $5,000|$5,000 - $24,999|$25,000 - $149,999|$150,000+",
         "Hiç|1 yıldan az|1-3 yıl|10 yıl ve üzeri",
@@ -97,10 +103,35 @@ def test_scales_keep_their_order(scale):
 
 
 @pytest.mark.parametrize(
-    "options", ["Red|Green|Blue", "Şube 1|Şube 2|Şube 3", "6 months|1 year|2 years"]
+    "options",
+    [
+        "Red|Green|Blue",
+        "Şube 1|Şube 2|Şube 3",
+        "6 months|1 year|2 years",
+        "250-500 g|1-2 kg|2 kg+",
+        "500-900 TL|1 bin - 5 bin TL|5 bin TL üzeri",
+        "Never|2-3 times a week|4-6 times a week|Once a week",
+    ],
 )
 def test_no_order_is_made_up(options):
     assert in_order(options.split("|")) == []
+
+
+def test_people_are_linked_by_any_spelling_of_any_identifier(tmp_path):
+    phones = "0500 000 00 {:02}", "+90 (500) 00000{:02}", "050000000{:02}"
+    rows = [
+        [f"p{i}@example.com" * (k > 0), phone.format(i) * (k < 2 or i % 2), i + k / 7, k % 2]
+        for i in range(60)
+        for k, phone in enumerate(phones)
+    ]
+    data = dataset(Table(save(tmp_path / "t.csv", [["e", "p", "x", "y"], *rows])), "y", {}, None)
+    assert (data.group, data.people) == ("e + p", 60)
+
+
+def test_rows_that_differ_in_one_answer_of_many_are_copies(tmp_path):
+    rows = np.random.default_rng(0).integers(5, size=(50, 12)).tolist() * 2
+    rows = [[*"sabcdefghijky"], *([i / 3, *row] for i, row in enumerate(rows))]
+    assert dataset(Table(save(tmp_path / "t.csv", rows)), "y", {}, None).copies == 50
 
 
 def qualtrics(n=60):
@@ -125,6 +156,8 @@ def test_a_qualtrics_question_goes_by_its_code_or_its_text(tmp_path):
     for name, head in others.items():
         found = tables.predict(result.model, save(tmp_path / name, head + rows[3:]))
         assert_array_equal(found.probability, expected)
+    rows[3][2] = -99
+    assert np.isnan(tables.read(save(tmp_path / "q.xlsx", rows))["Q1"][0])
     rows[1][2] = "Your shoe size?"
     with pytest.raises(ValueError, match=r'lacks questions.*"Q1"'):
         tables.predict(result.model, save(path, rows))

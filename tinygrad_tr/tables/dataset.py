@@ -29,7 +29,7 @@ class Dataset(NamedTuple):
     target: Target
     columns: dict[str, str]  # how each column was read, or why it was left out
     ranges: dict[str, tuple[float, float]]  # of the numbers, so that a misreading shows
-    group: str | None  # the column that told people apart
+    group: str | None  # the columns that told people apart
     people: int
     copies: int  # rows that repeat another
     skipped: int  # rows with no target
@@ -62,11 +62,12 @@ def dataset(
     order = np.lexsort([*keys.values(), y])
     rows, y, keys = rows[order], y[order], {name: key[order] for name, key in keys.items()}
 
-    by = group or _person_column(table, columns, rows)
-    people = people_by(table[by], rows) if by else np.arange(len(rows))
+    by, people = (
+        ([group], people_by(table[group], rows)) if group else _people(table, columns, rows)
+    )
     for name in sorted(keys.keys() - fixed.keys(), key=lambda n: (columns[n] == "number", n)):
         if _could_name(table[name], columns[name]) and is_identity(keys[name], y, people):
-            by, columns[name] = by or name, "identity"
+            by, columns[name] = [*by, name], "identity"
             people = merged(people, people_by(table[name], rows))
 
     room = min(MOST_FEATURES, MOST_NUMBERS // len(rows))
@@ -79,7 +80,16 @@ def dataset(
     ranges = {name: (float(np.nanmin(a)), float(np.nanmax(a))) for name, a in amounts.items()}
     counts = int(people.max()) + 1, len(y) - int(equal.max()) - 1, len(table.sheet.rows) - len(y)
     return Dataset(
-        x, y, merged(people, equal), questions, options, goal, columns, ranges, by, *counts
+        x,
+        y,
+        merged(people, equal),
+        questions,
+        options,
+        goal,
+        columns,
+        ranges,
+        " + ".join(by) or None,
+        *counts,
     )
 
 
@@ -97,17 +107,19 @@ def _could_name(column: Column, kind: str) -> bool:
     return kind == "category" or (kind == "number" and not (column.numbers() % 1 > 0).any())
 
 
-def _person_column(table: Table, columns: dict[str, str], rows: Array) -> str | None:
-    """The e-mail address; failing that, a phone number, ID or full name that some rows share."""
-    personal = sorted(name for name, kind in columns.items() if kind in _PERSONAL)
-    sizes = {name: people_by(table[name], rows).max() + 1 for name in personal}
-    for kind in _PERSONAL:
-        found = [name for name in sizes if columns[name] == kind]
-        if kind != "email":
-            found = [name for name in found if 20 <= sizes[name] < len(rows)]
-        if found:
-            return max(found, key=sizes.__getitem__)  # a column with fewer may be the staff's
-    return None
+def _people(table: Table, columns: dict[str, str], rows: Array) -> tuple[list[str], Array]:
+    """Rows that share an e-mail address, a phone number, an ID or a name; and those columns."""
+    found = {n: people_by(table[n], rows) for n in sorted(columns) if columns[n] in _PERSONAL}
+    by, people = list[str](), np.arange(len(rows))
+    for name in sorted(found, key=lambda n: (_PERSONAL.index(columns[n]), -found[n].max())):
+        before, after = people.max() + 1, (joined := merged(people, found[name])).max() + 1
+        if by and columns[name] == "name" and not any(" " in text for text in table[name].raw):
+            continue  # many people share a first name
+        # A column that would leave very few people is the staff's.
+        fewest = max(20, before / 4) if by else 1 if columns[name] == "email" else 20
+        if fewest <= after < before or (columns[name] == "email" and not by):
+            by, people = [*by, name], joined
+    return by, people
 
 
 def _questions(
@@ -133,7 +145,10 @@ def _questions(
             many = len(table[name].texts) > FEW_OPTIONS  # then each came from one person
             columns[name] = "identity" if many and columns[name] == "category" else "constant"
         else:
-            found[name], columns[name] = pair, "scale" if pair[0].ranked else columns[name]
+            found[name] = pair
+            columns[name] = (
+                "scale" if pair[0].ranked else "ranking" if pair[0].ranking else columns[name]
+            )
     questions = [found[name][0] for name in asked if name in found]
     if not questions:
         raise mistake("no_questions")

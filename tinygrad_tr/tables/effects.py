@@ -67,17 +67,15 @@ def effects(
     outputs = [(member.what_if(x), member(x).array) for member in members]
     truth = np.eye(len(classes))[data.y] if classes else data.y[:, None]
     noise = ((truth - held_out) ** 2).mean(0) * len(data.y) / (data.groups.max() + 1)
-    straight = [r != "bend" or q.kind != "number" for q in data.questions for r in q.roles]
     z = members[0].scaled(data.x)
-    z *= straight
-    covariance = np.linalg.inv(z.T @ z + 4 * np.eye(len(straight)))  # as collinear flags need
+    covariance = np.linalg.inv(z.T @ z + 8 * np.eye(z.shape[1]))  # as collinear features need
     for question, part in zip(data.questions, data.parts()):
         if not (answers := dict(_answers(data, question, data.x[:, part], x[:, part]))):
             continue
         given = np.array([np.broadcast_to(a, x[:, part].shape) for a in answers.values()])
         changes = np.stack([(output(part, given) - now).mean(1) for output, now in outputs], -1)
         moves = members[0].scaled(given, part) - members[0].scaled(x[:, part], part)
-        for answer, change, move in zip(answers, changes, moves.mean(1) * straight[part]):
+        for answer, change, move in zip(answers, changes, moves.mean(1)):
             c = 1 if len(classes) == 2 else change.mean(1).argmax()
             sampling = noise[c] * (move @ covariance[part, part] @ move)
             margin = Z * float(sampling + change[c].var(ddof=1)) ** 0.5
@@ -110,6 +108,9 @@ def _answers(
     for i, option in enumerate(options):
         if common(everyone[:, i] == 1):
             flags = np.array(sample[:, : len(options)] if question.kind == "list" else nobody)
+            if question.ranking:  # it goes first, and those that were ahead move down
+                flags -= (flags > flags[:, [i]]) / len(options)
+                option = say("ranked_first", option=option)
             flags[:, i] = 1
             yield option, question.of_flags(flags, absent.repeat(len(flags)))
     if question.has_missing and common(missing := everyone[:, -1] == 1):

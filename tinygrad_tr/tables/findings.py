@@ -32,7 +32,7 @@ class Training(NamedTuple):
     skipped: int  # rows with no target
     people: int
     copies: int  # rows whose answers repeat another's
-    group: str | None  # the column that told people apart
+    group: str | None  # the columns that told people apart, joined by " + "
     columns: dict[str, str]  # each one's kind, or why it was left out
     ranges: dict[str, tuple[float, float]]  # of each column of numbers
     options: dict[str, dict[str, int]]  # how many people gave each; a scale's are in order
@@ -75,7 +75,7 @@ class Wording:
         result, text = self.result, say(f"kind_{self.result.columns[name]}")
         if name in result.ranges:  # its ends are somebody's answers
             return (
-                text if self.private else "{}: {:.6g} … {:.6g}".format(text, *result.ranges[name])
+                text if self.private else "{}: {:.10g} … {:.10g}".format(text, *result.ranges[name])
             )
         ranked = next((q.ranked for q in result.model.questions if q.name == name), 0)
         options = result.options.get(name, {})

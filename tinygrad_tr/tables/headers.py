@@ -33,7 +33,10 @@ def _squeezed(text: str) -> str:
 
 def is_services_own(name: str) -> bool:
     """Whether a column of an export is the service's record, and not a question."""
-    return bool(_SERVICE.fullmatch(_squeezed(name)))
+    timing_or_order = re.search(
+        r"_(First Click|Last Click|Page Submit|Click Count|DO(_.*)?)$", name
+    )
+    return bool(timing_or_order or _SERVICE.fullmatch(_squeezed(name)))
 
 
 def find_header(sample: Sequence[Sequence[Cell]]) -> Header:

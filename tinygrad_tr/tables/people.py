@@ -1,9 +1,11 @@
 """Which rows come from one person, or are copies. Such rows must never score each other."""
 
+import re
+
 import numpy as np
 
 from ..engine import Array
-from .kinds import FEW_OPTIONS
+from .kinds import FEW_OPTIONS, PHONE
 from .questions import distinct
 from .reading import Column
 
@@ -21,8 +23,17 @@ def numbered(keys: Array) -> Array:
 def people_by(column: Column, rows: Array) -> Array:
     """A number for each different answer. A row with none is a person of its own."""
     names, codes = distinct(column)
+    phones: dict[str | None, int] = {}  # one phone number has many spellings
+    for i, name in enumerate(spelled := [*map(_without_prefix, names)]):
+        phones.setdefault(name, i)
+    codes = np.array([*map(phones.__getitem__, spelled)])[codes]
     anonymous = np.array([name is None for name in names])[codes[rows]]
     return numbered(np.where(anonymous, len(names) + np.arange(len(rows)), codes[rows]))
+
+
+def _without_prefix(name: str | None) -> str | None:
+    spelled = name and PHONE.fullmatch(name) and re.search(r"\D|^0|^90\d{10}$", name)
+    return re.sub(r"\D", "", name)[-10:] if name and spelled else name
 
 
 def merged(a: Array, b: Array) -> Array:
@@ -40,17 +51,26 @@ def merged(a: Array, b: Array) -> Array:
 
 
 def copies(answers: Array) -> Array:
-    """Groups of equal rows, from a matrix of each question's codes.
+    """Groups of rows that are equal, or equal but for one answer, from each question's codes.
 
     In a short survey, strangers give equal answers too. A model will meet those answers again, so
     such rows stay apart.
     """
-    n, patterns = len(answers), numbered(answers)
-    sizes = np.bincount(patterns)
-    shares = (np.bincount(column)[column] / n for column in answers.T)
-    by_chance = n * np.exp(sum(map(np.log, shares))) > 1
-    common = by_chance | (sizes[patterns] > max(n / 20, 3))
-    return numbered(np.where(common, len(sizes) + np.arange(n), patterns))
+    n, random = len(answers), np.random.default_rng(0)
+    hashes = [random.integers(2**63, size=column.max() + 1)[column] for column in answers.T]
+    shares = [np.log(np.bincount(column)[column] / n) for column in answers.T]
+    total, chance = sum(hashes), np.log(n) + sum(shares)  # of how many would match by chance
+
+    def alike(keys: Array, likely: Array) -> Array:
+        patterns = numbered(keys)
+        common = likely | (np.bincount(patterns)[patterns] > max(n / 20, 3))
+        return numbered(np.where(common, n + np.arange(n), patterns))
+
+    groups = alike(np.asarray(total), chance > 0)
+    for own, share in zip(hashes, shares) if len(hashes) > 5 else ():
+        if (near := alike(total - own, chance - share > -8)).max() < n - 1:
+            groups = merged(groups, near)
+    return groups
 
 
 def repeats(rows: Array) -> Array:

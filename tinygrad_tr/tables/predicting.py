@@ -13,6 +13,7 @@ import numpy as np
 from ..engine import Array
 from ..files import Where, check_suffix, refuse_to_overwrite, write
 from ..locales import current_language, mistake, say
+from ..text import printable
 from .predictor import Predictor, load
 from .questions import Question
 from .reading import Table
@@ -46,6 +47,12 @@ class Predictions:
         self.notes = [say("model_learned_nothing")] * (model.learned is False) + table.notes(
             headers
         )
+        for question, header, flags in zip(model.questions, headers, new):
+            answered = table[header].answered[table[header].codes]
+            if question.kind == "category" and answered.sum() >= 10 and flags[answered].all():
+                if table[header].could_be_numbers():
+                    raise mistake("answers_coded", name=header)
+                self.notes.append(say("answers_unknown", name=printable(header)))
         n, target = len(table.sheet.rows), model.target
         mean, self.spread, choice = np.empty(n), np.empty(n), np.zeros(n, int)
         chances = np.empty((n, len(target.classes) or 1))

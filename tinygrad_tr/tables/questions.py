@@ -36,6 +36,7 @@ class Question(NamedTuple):
     knots: Sequence[float] = ()
     ranked: int = 0  # how many of the first options lie on a scale, lowest first
     numbered: bool = False  # tick boxes are written as 1,2
+    ranking: bool = False  # everyone lists all options, and their order is the answer
 
     @property
     def roles(self) -> list[str]:
@@ -72,14 +73,17 @@ class Question(NamedTuple):
         missing, new = np.zeros((2, len(flags)), bool)
         for i, answer in enumerate(column.raw):
             # Whether NA is an answer was settled in training.
-            missing[i] = column.failed[i] or (answer in MISSING and digest(answer) not in places)
+            unanswered = answer in MISSING or not column.answered[i]
+            missing[i] = unanswered and digest(answer) not in places
             if self.kind == "yes_no":
                 key = answer_key(answer)
                 flags[i] = 1 if key in YES else 0 if key in NO else np.nan
                 new[i] = np.isnan(flags[i, 0])
             elif not missing[i]:
                 ticked = [*map(digest, self.boxes(answer))]
-                flags[i, [places[box] for box in ticked if box in places]] = 1
+                for place, box in enumerate(ticked):
+                    if box in places:
+                        flags[i, places[box]] = 1 - self.ranking * place / len(ticked)
                 new[i] = not all(box in places for box in ticked)
         new[missing] = not self.has_missing
         codes = column.codes
@@ -139,6 +143,8 @@ def learn(
     scale = in_order(options) if scales and kind == "category" else []
     options = scale + [option for option in options if option not in scale]
     counts = {option: len(givers[answer_key(option)]) for option in options}
+    ranking = kind == "list" and len({frozenset(question.boxes(a)) for a in given if a}) == 1
+    question = question._replace(ranking=ranking)
     return question._replace(options=[*map(digest, options)], ranked=len(scale)), counts
 
 

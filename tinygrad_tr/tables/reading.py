@@ -82,6 +82,8 @@ class Column:
         self.raw: list[str] = [*map(str.strip, self.cells if is_text else map(as_text, self.cells))]  # type: ignore[arg-type]
         self.failed = np.fromiter(map(bool, map(_FAILED.fullmatch, self.raw)), bool)
         self.texts = [None if text in MISSING else text for text in self.raw]
+        if table.sheet.service == "Qualtrics":  # its code for seen, but not answered
+            self.texts = [None if text == "-99" else text for text in self.texts]
         for i in np.flatnonzero(self.failed):
             self.texts[i] = None
         if "NA" in self.raw:  # among EU and AS, it is North America
@@ -101,7 +103,9 @@ class Column:
         sides = _read_both_ways(self.texts)
         if self.table.sheet.separator is None:  # a workbook knows which cells are numbers
             typed = np.array([c if type(c) in (int, float) else np.nan for c in self.cells])
-            return _Readings(*(np.where(np.isnan(typed), side, typed) for side in sides))
+            return _Readings(
+                *(np.where(np.isnan(typed) | ~self.answered, side, typed) for side in sides)
+            )
         return sides
 
     @functools.cached_property

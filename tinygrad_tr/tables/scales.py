@@ -15,14 +15,19 @@ def _levels(levels: dict[float, str]) -> dict[str, float]:
 # Answers that have a place of their own.
 _RUNGS = _levels(
     {
-        -4: "never,none,not at all,hiç,hiçbir zaman,asla",
+        -4: "never,none,not at all,none at all,hiç,hiçbir zaman,asla,yok",
         -3: "almost never,neredeyse hiç,terrible,awful,berbat",
-        -1.5: "rarely,seldom,once in a while,yearly,nadiren,seyrek,yılda bir",
-        -0.2: "occasionally,monthly,arada sırada,ayda bir",
-        0: "neutral,undecided,average,fair,moderate,medium,ok,okay,maybe,sometimes,kararsızım"
-        ",about half the time,kararsız,orta,normal,nötr,belki,bazen,ara sıra,idare eder",
-        1: "often,frequently,weekly,sık,sık sık,sıklıkla,haftada bir",
-        1.5: "usually,mostly,most of the time,very often,genellikle,çoğunlukla,çoğu zaman,çok sık",
+        -1.5: "rarely,seldom,once in a while,yearly,a little,nadiren,seyrek,yılda bir",
+        -0.2: "occasionally,monthly,once a month,below average,arada sırada,ayda bir",
+        -0.1: "sometimes,a few times a month,bazen,ara sıra,ayda birkaç kez",
+        0: "neutral,undecided,average,fair,moderate,a moderate amount,medium,ok,okay,maybe"
+        ",about half the time,about the same,about right,might or might not,kararsızım,kararsız"
+        ",orta,normal,nötr,belki,idare eder,fena değil",
+        0.2: "above average",
+        1: "often,frequently,weekly,once a week,a lot,sık,sık sık,sıklıkla,haftada bir",
+        1.5: "usually,mostly,most of the time,very often,a few times a week,genellikle,çoğunlukla"
+        ",çoğu zaman,çok sık,haftada birkaç kez",
+        3: "almost always,a great deal,neredeyse her zaman",
         4: "always,daily,every day,excellent,her zaman,daima,her gün,mükemmel,harika",
     }
 )
@@ -31,7 +36,7 @@ _STRENGTHS = _levels(
     {
         0.5: "slightly,little,biraz,pek,so",
         0.6: "somewhat,partly,probably,kısmen,muhtemelen",
-        0.7: "moderately,fairly",
+        0.7: "moderately,fairly,orta",
         1.5: "quite,oldukça",
         2: "very,strongly,much,definitely,çok,kesinlikle",
         3: "extremely,completely,totally,all,hiç,tamamen,derece",
@@ -39,16 +44,21 @@ _STRENGTHS = _levels(
 )
 _SIDES = _levels(
     {
-        1: "good,high,easy,large,better,more,iyi,yüksek,kolay,büyük,fazla",
-        -1: "bad,poor,low,hard,difficult,small,worse,less,kötü,düşük,zor,küçük,az",
+        1: "good,high,easy,large,better,more,iyi,yüksek,kolay,büyük,fazla,expensive,pahalı",
+        -1: "bad,poor,low,hard,difficult,small,worse,less,kötü,düşük,zor,küçük,az,cheap,ucuz",
     }
 )
-_FILLERS = {"yes", "no", "evet", "hayir", "a", "at", "i", "am", "son"}
+_FILLERS = {"yes", "no", "evet", "hayir", "a", "at", "i", "am", "son", "düzeyde"}
 _NEGATED = re.compile(r"^(?:dis|un)(.+)|(.+?)(?:m[iuü]yor|m[ae](?:z|m$)|s[iuü]z).*")
 
+# Answers that may stand beside a scale. Any other that has no place would leave a gap in it.
+_ASIDE = re.compile(
+    r"know|sure|opinion|prefer|rather|appl[iy]|other|answer|fikr|bilmiyor|emin|istemiyor|diğer"
+)
 _UNITS = re.compile(
     r"(?<![^\W\d])(min|dakika|hour|saat|day|gün|week|hafta|month|ay|year|yil|k\b|bin\b|mil[ly]|m\b)"
 )
+_LINKS = re.compile(r"\b(to|and|or|ve|veya|ile|daha|arasi)\b")
 _BELOW = re.compile(r"<|\b(under|less|fewer|below|younger|up to|alti|altinda|az|küçük)\b")
 _ABOVE = re.compile(r"[>+]|\b(over|more|above|older|üstü|üzeri|üzerinde|fazla|çok|büyük)\b")
 
@@ -64,17 +74,15 @@ def in_order(options: Sequence[str]) -> list[str]:
     keys = [answer_key(option)[:200] for option in options]
     for places in _by_number(keys), _by_word(keys):
         placed = {option: place for option, place in zip(options, places) if place is not None}
-        if len(set(placed.values())) == len(placed) >= max(3, 0.6 * len(options)):
+        others = (key for key, option in zip(keys, options) if option not in placed)
+        if len(set(placed.values())) == len(placed) >= 3 and all(map(_ASIDE.search, others)):
             return sorted(placed, key=placed.__getitem__)
     return []
 
 
 def _by_number(keys: list[str]) -> list[tuple[float, ...] | None]:
     numbered = [key for key in keys if re.search(r"\d", key)]
-    # "Store 1" and "Store 2" are names; and 6 months are less than 2 years.
-    openings = {re.split(r"\d", key)[0] for key in numbered if not _BELOW.search(key)}
-    named = all(re.search(r"[^\W\d]", opening) for opening in openings)
-    if named or len({unit for key in numbered for unit in _UNITS.findall(key)}) > 1:
+    if not _are_amounts(numbered):
         return []
     places: list[tuple[float, ...] | None] = []
     for key in keys:
@@ -84,6 +92,23 @@ def _by_number(keys: list[str]) -> list[tuple[float, ...] | None]:
         lowest = (-math.inf,) if _RUNGS.get(key) == -4 else None
         places.append((*numbers, side) if numbers else lowest)
     return places
+
+
+def _are_amounts(keys: list[str]) -> bool:
+    """Not if they are names, as "Store 1" is; or if their units differ, as in 500 g and 2 kg."""
+    units = {frozenset(found) for key in keys if (found := _UNITS.findall(key))}
+    if len(units) > 1 or (len(keys) > 12 and all(map(str.isdigit, keys))):
+        return False
+    if all(re.fullmatch(r"\d\d? ?[-=.:)]?( \D*)?|\D*\(\d\d?\)", key) for key in keys):
+        numbers = sorted(int(re.sub(r"\D", "", key)) for key in keys)
+        if len(keys) > 3 and numbers == [*range(numbers[0], numbers[-1] + 1)]:
+            return True  # points with labels
+    openings = {re.split(r"\d", key)[0] for key in keys if not _BELOW.search(key)}
+    ranges = any(re.search(r"\d ?[-–] ?\D?\d", key) for key in keys)
+    named = all(re.search(r"[^\W\d]", opening) for opening in openings)
+    bare = (_LINKS.sub("", _ABOVE.sub("", _BELOW.sub("", key))) for key in keys)
+    following = {word for key in bare for word in re.findall(r"\d\+? ?([^\W\d]{1,2})", key)}
+    return (not named or (ranges and len(openings) == 1)) and len(following) < 2
 
 
 def _by_word(keys: list[str]) -> list[tuple[float, ...] | None]:
@@ -113,5 +138,5 @@ def _quality(key: str) -> tuple[str, float]:
     if rest[0] in _SIDES and len(rest) == 1:
         return "", side * strength
     return " ".join(
-        [*(word for word in rest[:-1] if word not in _SIDES), stem[:4]]
+        [*(word for word in rest[:-1] if word not in _SIDES), stem[:2]]
     ), side * strength

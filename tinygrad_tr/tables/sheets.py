@@ -49,7 +49,7 @@ class Sheet(NamedTuple):
     columns: dict[str, Cells]
     texts: dict[str, str]  # of the questions whose header is a code
     rows: Array  # each row's number, as a spreadsheet shows it
-    skipped: dict[int, str]  # why a row that is not blank was: "title", "header" or "total"
+    skipped: dict[int, str]  # why a row that is not blank was: a title, header, total or preview
     service: str | None  # that exported it
     separator: str | None  # None for a workbook
     encoding: str
@@ -86,6 +86,11 @@ def open_sheet(path: Where, sheet: str | None = None, encoding: str | None = Non
         repeats = alike[(grid[alike] == head).all(1)]
         skipped |= dict.fromkeys((repeats + file.first + start).tolist(), "header")
         kept = kept[~np.isin(kept, repeats)]
+    if header.service and "DistributionChannel" in header.names and "preview" in cells:
+        trial = grid[kept, header.names.index("DistributionChannel")] == cells.index("preview")
+        trial &= not trial.all()  # then it is a trial of this program too
+        skipped |= dict.fromkeys((kept[trial] + file.first + start).tolist(), "preview")
+        kept = kept[~trial]
     while len(kept) and _is_total([cells[code] for code in grid[kept[-1]] if used[code]]):
         skipped[int(kept[-1]) + file.first + start], kept = "total", kept[:-1]
     if not len(kept):
@@ -95,7 +100,8 @@ def open_sheet(path: Where, sheet: str | None = None, encoding: str | None = Non
     names = {i: name for i, name in enumerate(header.names) if name or used[across[i]].any()}
     places = dict(zip(told_apart(names), names))
     columns = {name: _cells(cells, across[i], slots) for name, i in places.items()}
-    texts = {name: header.texts[i] for name, i in places.items() if any(header.texts[i : i + 1])}
+    texts = {name: text for name, i in places.items() for text in header.texts[i : i + 1]}
+    texts = {name: text for name, text in texts.items() if text not in ("", name)}
     rows = kept + file.first + start
     return Sheet(path, columns, texts, rows, skipped, header.service, *file[3:])
 

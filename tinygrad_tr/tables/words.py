@@ -34,7 +34,7 @@ def answer_key(text: str) -> str:
 
 def is_negative(answer: str) -> bool:
     """Whether a folded answer reads as the "no" of a pair, as "almadı" or "not bought" do."""
-    turkish = r"^hayir|^kaldi|m[ae](d[iu]|z|m\b|y[ae]c)|m[iuü]yor|değil|s[iuü]z$"
+    turkish = r"^hayir|^kaldi|^vazgeç|^iptal|m[ae](d[iu]|z|m\b|y[ae]c)|m[iuü]yor|değil|s[iuü]z$"
     return bool(re.search(rf"^(not?\b|non|un|didn|fail)|{turkish}", answer))
 
 
