@@ -129,25 +129,27 @@ def jax_loop(w, unroll=1):
     return lambda: jax.block_until_ready(loop(*arguments))
 
 
-def pytorch(w, threads=None):
+def pytorch(w, threads=None, compiled=False):
     import torch
 
     x, y = map(torch.from_numpy, w.data())
-    batches = [slice(None)] * w.steps if w.task == "survey" else torch.from_numpy(w.batches())
+    batches = [None] * w.steps if w.task == "survey" else torch.from_numpy(w.batches())
     start, threads = w.start(), threads or torch.get_num_threads()
+
+    def cost_of(params, x, y):
+        if w.task == "survey":
+            return 0.5 * (((x @ params[0]).sigmoid() @ params[1]).sigmoid() - y).square().sum()
+        hidden = torch.addmm(params[1], x, params[0]).relu()
+        return torch.nn.functional.cross_entropy(torch.addmm(params[3], hidden, params[2]), y)
+
+    cost_of = torch.compile(cost_of) if compiled else cost_of
 
     def run():
         before = torch.get_num_threads()
         torch.set_num_threads(threads)
         params = [torch.tensor(p, requires_grad=True) for p in start]
         for rows in batches:
-            if w.task == "survey":
-                cost = 0.5 * (((x @ params[0]).sigmoid() @ params[1]).sigmoid() - y).square().sum()
-            else:
-                hidden = torch.addmm(params[1], x[rows], params[0]).relu()
-                cost = torch.nn.functional.cross_entropy(
-                    torch.addmm(params[3], hidden, params[2]), y[rows]
-                )
+            cost = cost_of(params, x, y) if rows is None else cost_of(params, x[rows], y[rows])
             gradients = torch.autograd.grad(cost, params)
             with torch.no_grad():  # quicker than torch.optim.SGD
                 torch._foreach_add_(params, gradients, alpha=-w.lr)

@@ -4,6 +4,7 @@ import argparse
 
 import agreement
 import eager
+import own
 import surveys
 import tools
 import training
@@ -19,7 +20,11 @@ BENCHMARKS = {
     "scalars": eager.scalars,
     "written-out": eager.written_out,
     "fixed": training.fixed,
+    "torch-compile": training.torch_compile,
     "drawn": lambda: training.drawn(options.seed),
+    "own": lambda: own.through_fit(options.seed),
+    "calls": lambda: own.call_by_call(options.seed),
+    "growth": own.growth,
     "choice": training.choice,
     "scaling": tools.scaling,
     "pytorch": agreement.pytorch,

@@ -85,6 +85,14 @@ def fixed():
     show("The first call", ["", "ours, s", "ours, peak MB", "JAX, s", "JAX, peak MB"], firsts)
 
 
+def torch_compile():
+    """Why the tables have eager PyTorch."""
+    ways = {"eager": False, "torch.compile": True}
+    trainers = {k: functools.partial(peers.pytorch, threads=1, compiled=c) for k, c in ways.items()}
+    times = microseconds(WORKLOADS["table"], trainers)
+    show("PyTorch on the table workload, microseconds a step", list(times), [times.values()])
+
+
 def draw(random):
     """A network of up to 10,000 parameters."""
     while True:

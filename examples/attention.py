@@ -27,7 +27,7 @@ class Block(nn.Module):
 seen, new = np.random.default_rng(0).integers(SYMBOLS, size=(2, 800, LENGTH))
 model = Block()
 descent = optim.Adam(model.parameters(), optim.cosine_decay(0.02, 800), batch_size=16, clip=1)
-tg.fit(model, losses.CrossEntropy(), descent, seen, seen[:, ::-1], steps=800, compile=True)
+tg.fit(model, losses.CrossEntropy(), descent, seen, seen[:, ::-1], steps=800)
 
 right = (model(new).argmax(-1) == new[:, ::-1]).mean()
 print("each place looks at:", model.attend(new)[1].mean(0).argmax(-1))

@@ -30,7 +30,7 @@ def bound(output, x):
 
 model = Autoencoder()
 descent = optim.Adam(model.parameters(), optim.cosine_decay(0.01, 4500), batch_size=32)
-tg.fit(model, bound, descent, train, train, epochs=100, compile=True)
+tg.fit(model, bound, descent, train, train, epochs=100)
 
 ours = bound(model(test), test).mean().item()
 shares = train.mean(0).clip(0.001, 0.999)

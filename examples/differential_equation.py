@@ -22,7 +22,7 @@ class Solution(nn.Module):
 
 model, times = Solution(), np.linspace(0, np.pi, 64)[:, None]
 descent = optim.Adam(model.parameters(), optim.cosine_decay(0.01, 6000), betas=(0.9, 0.99))
-tg.fit(model, lambda residual: residual**2, descent, times, steps=6000, compile=True)
+tg.fit(model, lambda residual: residual**2, descent, times, steps=6000)
 
 between = np.linspace(0, np.pi, 501)[:, None]
 error = abs(model.u(between).data - np.sin(between)).max()

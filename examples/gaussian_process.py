@@ -25,7 +25,7 @@ def surprise(logs):
     return (whitened @ whitened / 2 + np.log(np.diag(factor)).sum()) / len(x)
 
 
-logs = tg.minimize(surprise, [0, -0.5, -1], lr=0.3, steps=150, momentum=0.8).x
+logs = tg.minimize(surprise, [0, -0.5, -1], lr=0.3, steps=800, momentum=0.8).x
 new = np.linspace(-2.5, 2.5, 200)
 error = abs(kernel(logs, new, x) @ np.linalg.solve(covariance(logs), y) - np.sin(2 * new)).max()
 print("height: {:.2f}, length: {:.2f}, noise: {:.3f}".format(*np.exp(logs)))

@@ -49,7 +49,6 @@ class Case(NamedTuple):
     shapes: list
     expected: object = None  # by default, f itself on plain arrays
     positive: bool = False
-    compiles: bool = True
 
     def inputs(self, seed=0):
         random = np.random.default_rng(seed)
@@ -114,16 +113,13 @@ CASES = {
     "log_softmax": Case(lambda x: x.log_softmax(0), ONE, lambda x: scipy.special.log_softmax(x, 0)),
     "logsumexp": Case(lambda x: x.logsumexp(1), CUBE, lambda x: scipy.special.logsumexp(x, 1)),
     "norm": Case(lambda x: np.linalg.norm(x, axis=1) + np.linalg.norm(x), ONE),
-    "cumsum": Case(lambda x: np.cumsum(x, 1), ONE, compiles=False),
-    "sort": Case(np.sort, ONE, compiles=False),
-    "interp": Case(
-        lambda x: np.interp(x, [-2, 0, 2], [1, 3, 2]).astype(x.dtype), ONE, compiles=False
-    ),
-    "solve": Case(np.linalg.solve, [(2, 2), (2, 3)], compiles=False),
-    **{name: Case(f, [(2, 2)], compiles=False) for name, f in SQUARE.items()},
-    "svd": Case(
-        lambda x: (y := np.linalg.svd(x))[0] ** 2 * y[1] @ y[2][:2] ** 2, ONE, compiles=False
-    ),
+    "cumsum": Case(lambda x: np.cumsum(x, 1), ONE),
+    "sort": Case(np.sort, ONE),
+    "interp": Case(lambda x: np.interp(x, [-2, 0, 2], [1, 3, 2]).astype(x.dtype), ONE),
+    "solve": Case(np.linalg.solve, [(2, 2), (2, 3)]),
+    **{name: Case(f, [(2, 2)]) for name, f in SQUARE.items()},
+    "svd": Case(lambda x: (y := np.linalg.svd(x))[0] ** 2 * y[1] @ y[2][:2] ** 2, ONE),
+    "argmax": Case(lambda x: x[0, x.argmax(1)] * x[1, x.argmin(1)], ONE),
     "outer": Case(np.outer, TWO),
     "astype": Case(lambda x: x.astype(np.float64), ONE),
     "reshape": Case(lambda x: x.transpose(1, 2, 0).reshape(4, -1).T, CUBE),

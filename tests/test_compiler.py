@@ -185,6 +185,7 @@ def picking(logits, y):
         (lambda w, x: np.where(x > 0, np.sqrt(x * w[0] ** 2 + x), x @ w), None),
         (lambda w, x: x @ tg.grad(lambda w: (w**3).sum())(w), None),
         (lambda w, x: w[(x[:, 0] > 0) * 2 - 1] + w[:, (x[:, 1] > 0) * 2].T, None),
+        (lambda w, x, f=tg.primitive(np.exp, lambda g, out, x: g * out): x @ f(w), None),
         (lambda w, x: x @ w, picking),
         (lambda w, x: x @ w, lambda p, y: losses.CrossEntropy(class_weight=[1, 2, 3])(p, y)),
     ],
@@ -200,10 +201,6 @@ def test_own_code(f, loss):
         (lambda w, x: x @ w * w[0, 0].item(), "cannot read"),
         (lambda w, x: x @ w @ np.linalg.qr(w.data.T)[1], "cannot read"),
         (lambda w, x: x @ w + w[w > 0].sum(), "cannot read"),
-        (
-            lambda w, x: x @ tg.primitive(np.exp, lambda g, out, x: g * out)(w),
-            "exp .* has no lowering",
-        ),
         (lambda w, x: x @ w * RANDOM.random(), "RANDOM.* changes"),
         (lambda w, x: x @ w * RANDOM.random(99)[:3], "RANDOM.* changes"),
         (lambda w, x: x @ w * np.random.default_rng().random(), "two recordings"),
@@ -236,7 +233,7 @@ def test_new_numbers_need_no_new_code():
     assert machine.compile_step.cache_info().misses == compiled
 
 
-def test_by_default_only_long_runs_of_built_in_classes_compile():
+def test_by_default_only_long_runs_compile():
     class Mine(nn.MLP):
         pass
 
@@ -245,7 +242,7 @@ def test_by_default_only_long_runs_of_built_in_classes_compile():
             model, losses.CrossEntropy(), optim.GD(model.parameters(), 0.1), X, Y, steps
         ).compiled
 
-    assert not compiled(nn.MLP([3, 71, 3]), 10) and not compiled(Mine([3, 71, 3]), 1000)
+    assert not compiled(nn.MLP([3, 71, 3]), 10) and compiled(Mine([3, 71, 3]), 1000)
     assert compiled(nn.MLP([3, 71, 3]), 1000)
 
 

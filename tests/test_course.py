@@ -205,6 +205,22 @@ def test_metrics_come_once_an_epoch_and_change_nothing(compile):
     assert len(history.metrics["rmse"]) == len(history.loss) == 4
 
 
+def test_a_metric_meets_its_targets_row_by_row_and_gives_one_number():
+    model = nn.Linear(3, 1)
+    arguments = model, losses.MSE(), optim.GD(model.parameters(), 0.1), X, Y[:, 0], 1
+    history = tg.fit(*arguments, metrics={"own": lambda p, y: np.mean((p - y) ** 2)})
+    assert_allclose(history.metrics["own"], losses.MSE()(model(X), Y).item())
+    with pytest.raises(ValueError, match="one number"):
+        tg.fit(*arguments, metrics={"table": lambda p, y: np.eye(2)})
+    assert tg.metrics.accuracy(np.eye(7)[TOKENS], TOKENS) == 1
+
+
+def test_a_frozen_batch_norm_keeps_its_figures():
+    (norm := nn.BatchNorm(3)).requires_grad = False
+    assert_allclose(norm(X).data, X, rtol=1e-5)
+    assert not norm.running_mean.data.any()
+
+
 def test_a_callback_may_change_anything_and_stop_the_run():
     def train(compile):
         model, penalty = nn.MLP([3, 4, 1], seed=0, dropout=0.5), losses.L2(0.3)

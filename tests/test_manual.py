@@ -1,7 +1,7 @@
 """What the README, the docs, the examples and the notebook show must run, and be true."""
 
 import ast
-import itertools
+import copy
 import json
 import re
 import runpy
@@ -11,10 +11,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tinygrad_tr as tg
+from tinygrad_tr import training
 from tinygrad_tr.cli import main
+from tinygrad_tr.compiler import machine
 from tinygrad_tr.engine import operations
 
 ROOT = Path(__file__).parents[1]
@@ -92,9 +95,37 @@ EXPECTED = {
 }
 
 
+COURSE = "attention autoencoder convolution differential_equation gaussian_process letters".split()  # noqa: SIM905
+
+
+def compared_fit(*arguments, **options):
+    """It compiles with no option, and its first steps are those that Python takes."""
+    weights = []
+    for compile in False, True:
+        copies = copy.deepcopy(arguments)
+        training.fit(*copies, steps=8, compile=compile)
+        weights.append(np.concatenate([x.data for x in copies[0].parameters()], axis=None))
+    np.testing.assert_allclose(*weights, atol=1e-7)
+    history = training.fit(*arguments, **options)
+    assert history.compiled, history.reason
+    return history
+
+
+def compared_minimize(*arguments, **options):
+    before = machine.compile_step.cache_info()
+    found = training.minimize(*arguments, **options)
+    assert machine.compile_step.cache_info() != before
+    plain = training.minimize(*arguments, **options | {"steps": 20, "compile": False})
+    np.testing.assert_allclose(found.path[:21], plain.path, rtol=1e-8)
+    return found
+
+
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_examples(script, capsys, monkeypatch):
-    monkeypatch.setattr(tg.nn.randomness, "_unseeded", itertools.count())  # as in a new process
+    monkeypatch.setattr(tg.nn.randomness, "SERIES", [0])  # as in a new process
+    if script.stem in COURSE:
+        monkeypatch.setattr(tg, "fit", compared_fit, raising=False)
+        monkeypatch.setattr(tg, "minimize", compared_minimize, raising=False)
     runpy.run_path(str(script))
     assert re.search(EXPECTED[script.stem], capsys.readouterr().out)
     for written in Path().glob("generated_*.csv"):

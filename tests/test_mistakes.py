@@ -485,13 +485,21 @@ def first_call(model):
     return model.start
 
 
-@pytest.mark.parametrize("hook", [kept_alias, broadcast_alias, first_call])
+@pytest.mark.parametrize("hook", [kept_alias, broadcast_alias])
 def test_what_machine_code_would_not_follow_is_refused(hook):
     model = Hooked(hook)
     if hook is not kept_alias:
         del model.kept
     with pytest.raises(tg.RecordingError):
         train(model, compile=True)
+
+
+def test_a_first_call_may_set_things_up():
+    models = [Hooked(first_call), Hooked(first_call)]
+    for model, compile in zip(models, [False, True]):
+        del model.kept
+        train(model, compile=compile)
+    assert_allclose(*(model.weight.data for model in models))
 
 
 def test_a_rate_that_freezes_for_a_while_is_refused():

@@ -135,6 +135,7 @@ CASES = [
     *each("split array_split hsplit vsplit dsplit", "444", lambda f, x: [f(x, 2), f(x, [1, 3])]),
     *each("unstack", "ab"),
     *each("concatenate stack hstack vstack dstack column_stack", "ab,ab", lambda f, *xs: f(xs)),
+    *each("hstack", "a,", lambda f, a, b: f([a, b, b])),
     *each("block", "ab,cb", lambda f, a, b: f([[a, a], [b, np.ones(b.shape, b.dtype)]])),
     *each("append", "ab,cb", lambda f, a, b: [f(a, b), f(a, values=b, axis=0)]),
     *each("insert", "ab,b", lambda f, a, b: f(a, 1, b, 0)),
@@ -228,17 +229,9 @@ def test_value_and_two_derivatives(f, shapes):
         assert_allclose(np.concatenate(narrow, axis=None), wide, atol=2e-3 * (1 + abs(wide).max()))
 
 
-NOT_LOWERED = """cumsum sort partition median quantile percentile interp argmax argmin det slogdet
-    inv solve matrix_power cholesky eigvalsh eigh svd svdvals pinv lstsq""".split()  # noqa: SIM905
-
-
 @pytest.mark.parametrize("part", range(12))
 def test_compiled_equals_eager(part):
-    cases = [
-        c.values
-        for c in CASES[part::12]
-        if c.id.split()[0] not in NOT_LOWERED and c.id != "norm anb"
-    ]
+    cases = [case.values for case in CASES[part::12] if "lstsq" not in case.id]  # it reads the rank
     leaves = [[*map(Value, inputs(shapes, 0))] for _, shapes in cases]
 
     def step():

@@ -60,10 +60,6 @@ def test_compiled_equals_eager(case):
         slopes = gradients(scalar(case.f)(*leaves), leaves)
         return [case.f(*leaves).array, *slopes]
 
-    if not case.compiles:
-        with pytest.raises(tg.RecordingError, match="has no lowering"):
-            both_ways(step, leaves)
-        return
     compiled, eager = both_ways(step, leaves, case.inputs(seed=1))  # not the recorded numbers
     np.testing.assert_allclose(compiled, eager, rtol=1e-12, atol=1e-13)
 

@@ -180,13 +180,13 @@ def test_random_modules_with_state(compile, layers, rate, kind, size, runs):
     assert_allclose(everything(ours[0]), everything(theirs[0]), rtol=1e-9 * bool(compile))
 
 
-@pytest.mark.parametrize("rate", [rate for rate, _ in RATES[2:]])
-def test_a_long_run_with_a_rate_of_ones_own_stays_in_python(rate):
+@pytest.mark.parametrize(("rate", "pure"), RATES[2:])
+def test_a_long_run_compiles_a_rate_of_ones_own_only_if_it_is_pure(rate, pure):
     ours, theirs = (nn.MLP([3, 4, 1], seed=0) for _ in range(2))
     written_out(theirs, losses.MSE(), optim.GD(theirs.parameters(), rate(theirs)), 1000)
     history = tg.fit(ours, losses.MSE(), optim.GD(ours.parameters(), rate(ours)), X, Y, 1000)
-    assert "lr (<lambda>) is your own code" in history.reason
-    assert_array_equal(everything(ours), everything(theirs))
+    assert history.compiled == pure
+    assert_allclose(everything(ours), everything(theirs), rtol=1e-9 * pure)
 
 
 def test_each_part_is_called_once_a_step_and_in_order():

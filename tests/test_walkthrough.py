@@ -157,6 +157,8 @@ def test_labels_cannot_make_an_equation_false():
     assert {"(a+b)²", "v₂ + v₁"} <= {line.get("symbols") for line in equations(page)}
     page = viz.walkthrough(Value(2, "(p)+(q)") ** 2).source
     assert "((p)+(q))²" in {line.get("symbols") for line in equations(page)}
+    solved = np.linalg.solve(Value(np.eye(2), "A"), Value([1, 2], "b"))
+    assert "solve(A, b)" in viz.walkthrough(solved.sum()).source
     saturated = losses.BinaryCrossEntropy()(Value(40).sigmoid(), 0)
     assert "straight to the logits" in viz.walkthrough(saturated).source
 

@@ -17,14 +17,14 @@ from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
 if TYPE_CHECKING:
     from . import losses, metrics, nn, optim, tables, viz
     from .checking import find_nan, gradcheck
-    from .compiler import RecordingError
+    from .compiler import RecordingError, compile
     from .locales import language
     from .storage import load, save
     from .training import Diverged, History, Minimum, fit, minimize
 else:
     _HOMES = {"find_nan": "checking", "gradcheck": "checking", "load": "storage", "save": "storage"}
     _HOMES |= dict.fromkeys(["Diverged", "History", "Minimum", "fit", "minimize"], "training")
-    _HOMES |= {"RecordingError": "compiler", "language": "locales"}
+    _HOMES |= {"RecordingError": "compiler", "compile": "compiler", "language": "locales"}
 
     def __getattr__(name: str) -> object:
         """Load all but the engine on first use, so that importing stays quick."""
@@ -43,6 +43,7 @@ __all__ = [
     "Minimum",
     "RecordingError",
     "Value",
+    "compile",
     "find_nan",
     "fit",
     "grad",

@@ -45,10 +45,19 @@ def _classes(scores: Array, name: str) -> Array:
     return scores.astype(int)
 
 
+def _in_rows(prediction: ArrayLike, target: ArrayLike) -> tuple[Array, Array]:
+    """Each place of a sequence counts as a row."""
+    scores, true = numbers(prediction, "the prediction"), numbers(target, "the target")
+    if scores.ndim < 3:
+        return scores, true
+    true = true if true.shape == scores.shape else match(true, scores.shape[:-1])
+    return scores.reshape(-1, scores.shape[-1]), true.reshape(-1, *true.shape[scores.ndim - 1 :])
+
+
 def _both_classes(prediction: ArrayLike, target: ArrayLike) -> tuple[Array, Array]:
-    scores = numbers(prediction, "the prediction")
+    scores, target = _in_rows(prediction, target)
     predicted = _classes(scores, "the prediction")
-    true = match(_classes(numbers(target, "the target"), "the target"), predicted.shape)
+    true = match(_classes(target, "the target"), predicted.shape)
     if scores.size > len(predicted) or np.any(
         scores % 1
     ):  # then it says how many classes there are
@@ -76,7 +85,7 @@ def confusion_matrix(prediction: ArrayLike, target: ArrayLike) -> NDArray[np.int
     [[2, 1], [0, 1]]
     """
     predicted, true = _both_classes(prediction, target)
-    columns = np.shape(prediction)[1:] or (2,)
+    columns = np.shape(prediction)[1:][-1:] or (2,)
     classes = max(predicted.max() + 1, true.max() + 1, *columns, 2)
     counts = np.zeros((classes, classes), np.int64)
     np.add.at(counts, (true, predicted), 1)
@@ -91,7 +100,7 @@ def log_loss(prediction: ArrayLike, target: ArrayLike) -> float:
     >>> round(log_loss([0.75] * 4, [1, 1, 1, 0]), 6)
     0.562335
     """
-    p = np.atleast_1d(numbers(prediction, "the prediction"))
+    p, target = map(np.atleast_1d, _in_rows(prediction, target))
     p = p if p.ndim == 2 and p.shape[1] > 1 else np.column_stack([1 - p, p])
     problem = "does not hold probabilities: for logits, take .sigmoid() or .softmax() first"
     forbid_rows((p < 0).any(1) | (abs(p.sum(1) - 1) > 1e-4), "the prediction", problem)

@@ -197,7 +197,7 @@ def flattened(
     try:
         for leaf in leaves:
             leaf.assign(leaf.array.astype(np.float64))
-        with np.errstate(all="ignore"), switch(grad=True, in_place=False):
+        with np.errstate(all="ignore"), switch(grad=True, in_place=False, exact=True):
             yield FlatFunction(lambda: f(*arguments), leaves, names, gain)
     finally:
         originals.restore()

@@ -3,8 +3,9 @@
 `runner.CompiledRunner` puts the passes together. It is not imported here, as it needs llvmlite.
 """
 
+from .function import compile
 from .lock import COMPILING
 from .recording import Outcome, RecordingError, Step
-from .safety import Code, foreign, reach
+from .snapshot import Code
 
-__all__ = ["COMPILING", "Code", "Outcome", "RecordingError", "Step", "foreign", "reach"]
+__all__ = ["COMPILING", "Code", "Outcome", "RecordingError", "Step", "compile"]

@@ -131,7 +131,12 @@ def minimum(a: Vector, b: Vector) -> Vector:
 
 
 def logaddexp(a: Vector, b: Vector) -> Vector:
-    return maximum(a, b) + log1p(exp(-abs(a - b).where(0, a.compare("oeq", b))))
+    """log(1 + f) for f up to 1 is 2 atanh(f / (f + 2)), or ln 2 more than that of (1 + f) / 2."""
+    f = exp(-abs(a - b).where(0, a.compare("oeq", b)))
+    large = f > 2**0.5 - 1
+    s = f.where(f - 1, large) / (f + f.lift(2).where(3, large))
+    series = _polynomial(s * s, [2 / (2 * n + 1) for n in range(_FORMATS[f.kind].log_terms + 1)])
+    return maximum(a, b) + s.call("fmuladd", series, f.lift(0).where(math.log(2), large))
 
 
 def power(a: Vector, b: Vector) -> Vector:

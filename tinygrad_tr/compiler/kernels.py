@@ -14,18 +14,15 @@ _NEUTRAL = {ops.add: -0.0, ops.maximum: -math.inf, ops.minimum: math.inf}
 
 
 class Kernels(Function):
-    """Writes `i1 main(ptr table)` for some loops of a step. It says whether they were finite.
+    """Writes `i8 main(ptr table)` for some loops of a step. It says whether they were finite.
 
     The `last` part of a step also makes the step take effect.
     """
 
     def __init__(self, program: Program, part: Schedule, last: bool, target: Target) -> None:
         super().__init__()
-        self.instructions, self.checks, self.target = program.instructions, program.checks, target
-        loops, self.homes, _ = part
-        slots = {home.slot for home in self.homes.values()} | {*program.swaps}
-        slots |= {advance.slot for advance in program.advances}
-        self.pointers = {slot: self.compute(f"load ptr, ptr {self.slot(slot)}") for slot in slots}
+        self.instructions, self.checks = program.instructions, set(program.checks)
+        (loops, self.homes, _), self.target = part, target
         # x - x has no bit set unless x is NaN or infinite.
         self.faults = [self.number(0, "i32", target.lanes("f"))]
         for members in loops:
@@ -41,11 +38,14 @@ class Kernels(Function):
 
     def text(self) -> str:
         wide = '"min-legal-vector-width"="512" "prefer-vector-width"="512"'
-        head = f"define i1 @main(ptr %table) nounwind {wide} {{"
+        head = f"define i8 @main(ptr %table) nounwind {wide} {{"
         return "\n".join([*self.declarations, head, *self.lines, "}"])
 
     def slot(self, slot: int) -> str:
         return self.compute(f"getelementptr ptr, ptr %table, i64 {slot}")
+
+    def pointer(self, slot: int) -> str:
+        return self.compute(f"load ptr, ptr {self.slot(slot)}")
 
     def commit(self, program: Program) -> None:
         faults, bits = self.faults[0].apply("icmp ne", 0, "?"), f"i{self.faults[0].width}"
@@ -53,21 +53,22 @@ class Kernels(Function):
         self.do(f"br i1 {fine}, label %commit, label %fail")
         self.label("commit")
         for slot in program.swaps:
-            self.do(f"store ptr {self.pointers[slot + 1]}, ptr {self.slot(slot)}")
-            self.do(f"store ptr {self.pointers[slot]}, ptr {self.slot(slot + 1)}")
+            now, following = self.pointer(slot), self.pointer(slot + 1)
+            self.do(f"store ptr {following}, ptr {self.slot(slot)}")
+            self.do(f"store ptr {now}, ptr {self.slot(slot + 1)}")
         for slot, size in program.advances:
-            moved = self.compute(f"getelementptr i8, ptr {self.pointers[slot]}, i64 {size}")
+            moved = self.compute(f"getelementptr i8, ptr {self.pointer(slot)}, i64 {size}")
             self.do(f"store ptr {moved}, ptr {self.slot(slot)}")
-        self.do("ret i1 true")
+        self.do("ret i8 1")
         self.label("fail")
-        self.do("ret i1 false")
+        self.do("ret i8 0")
 
     def place(self, view: View) -> Place:
         source = self.instructions[view.source]
         if isinstance(source, Given) and isinstance(source.home, str):
             return Place(self, source.home, source.kind, view.strides)
         slot, offset = self.homes[view.source]
-        pointer = self.compute(f"getelementptr i8, ptr {self.pointers[slot]}, i64 {offset}")
+        pointer = self.compute(f"getelementptr i8, ptr {self.pointer(slot)}, i64 {offset}")
         return Place(self, pointer, source.kind, view.strides, view.offset)
 
     def read(self, place: Place, offsets: Sequence[int]) -> Vector:

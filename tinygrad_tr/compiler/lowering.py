@@ -7,7 +7,7 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
-from ..engine import Array, Stream, Value
+from ..engine import Array, Operation, Stream, Value
 from ..engine import operations as ops
 from . import program
 from .elementwise import LOWERINGS
@@ -47,9 +47,15 @@ class Lowering(Assembler):
     """
 
     def __init__(
-        self, recording: Recording, written: Collection[Value], sources: Sources, target: Target
+        self,
+        recording: Recording,
+        written: Collection[Value],
+        sources: Sources,
+        target: Target,
+        as_doubles: bool = True,
     ) -> None:
         super().__init__(target)
+        self.as_doubles = as_doubles  # whether outputs are, or keep their kinds
         self.recording, self.sources, self.varying = recording, sources, recording.varying(written)
         self.leaves = {node: leaf for leaf, node in recording.leaves.items()}
         self.views: dict[Node, View] = {}
@@ -75,8 +81,9 @@ class Lowering(Assembler):
             writes[self.own(view, writes)] = Address(self.slot(id(leaf), leaf) + 1)
         for output in recording.outputs:
             address = Address(OUTPUTS, self.advances[OUTPUTS])
-            writes[self.own(self.view(output, "d"), writes)] = address
-            self.advances[OUTPUTS] += 8 * _numbers(output).size
+            kind = "d" if self.as_doubles else kind_of(_numbers(output).dtype)
+            writes[self.own(self.view(output, kind), writes)] = address
+            self.advances[OUTPUTS] += -(-BYTES[kind] * _numbers(output).size // 8) * 8
         checks += [node for node in self.tape.nodes if node.op in _CHECKS]
         tested = [self.tested(node) for node in checks if self.varies(node)] + recording.finite
         finite = dict.fromkeys(self.own(self.view(x).compact(), {}) for x in tested)
@@ -178,10 +185,11 @@ class Lowering(Assembler):
         if op is ops.matmul:
             a, b = (self.terms(factor, kind, _numbers(x).shape[-1]) for factor in inputs)
             return self.matmul(a, b, shape)
-        if op not in LOWERINGS or (op in _LOGIC and kind != "?"):
-            raise RecordingError(
-                f"the operation {op.name} has no lowering to machine code: use other operations"
-            )
+        if op is ops.cumsum and _numbers(x).shape[cast(int, rest[0])] <= _FEW:
+            return self.view(_running_sums(self.traced(x), cast(int, rest[0])))
+        whole_power = op is ops.power and dtype.kind in "iu" and self.varies(rest[0])  # may raise
+        if op not in LOWERINGS or (op in _LOGIC and kind != "?") or whole_power:
+            return self.call_out(op, inputs, kind, shape)
         if op in _LOGIC or op is ops.where:
             kinds = "?" + kind * 2
         else:
@@ -190,14 +198,28 @@ class Lowering(Assembler):
             kind = kinds[0] if op.rules else kind  # arithmetic on booleans is done on numbers
         return self.map(op, kind, *map(self.view, inputs, kinds))
 
+    def call_out(
+        self, op: Operation, inputs: list[Argument], kind: str, shape: tuple[int, ...]
+    ) -> View:
+        arrays = [isinstance(x, Node | np.ndarray | np.generic) for x in inputs]
+        views = (self.stored(self.view(x)) for x, array in zip(inputs, arrays) if array)
+        settings = (_numbers(x).dtype.char if array else (x,) for x, array in zip(inputs, arrays))
+        return self.add(program.Callout(kind, shape, (*views,), op, (*settings,)))
+
+    def stored(self, view: View) -> View:
+        """With every element in memory, for a function that is called out to."""
+        source = self.instructions[view.source]
+        written_in = isinstance(source, Given) and isinstance(source.home, str)
+        return self.copy(view) if written_in or 0 in view.strides else view
+
     def terms(self, x: Argument, kind: str, count: int) -> View:
         """`x` in the kind of number in which so many of its elements are added up."""
         return self.view(x, "d" if kind == "?" or ops.is_long(np.empty(0, kind), count) else kind)
 
     def matmul(self, a: View, b: View, shape: tuple[int, ...]) -> View:
         if len(a.shape) == len(b.shape) == 2 and math.prod(shape) * b.shape[0] > _BLAS_WINS:
-            a, b = (self.copy(view) if 0 in view.strides else view for view in (a, b))
-            return self.add(program.Product(self.kind(a), shape, (a, b)))
+            kind, views = self.kind(a), (self.stored(a), self.stored(b))
+            return self.add(program.Callout(kind, shape, views, ops.matmul, (kind, kind)))
         # As (..., rows, inner, 1) times (..., 1, inner, columns), summed over the inner axis.
         a = self.rearrange(a, lambda a: np.atleast_2d(a)[..., None])
         b = self.rearrange(b, lambda b: (b[:, None] if b.ndim == 1 else b)[..., None, :, :])
@@ -267,6 +289,12 @@ def _axes_used(index: Sequence[object]) -> int:
     parts = [part for part in index if part is not None and part is not ...]
     masks = [isinstance(part, bool) or getattr(part, "dtype", None) == "?" for part in parts]
     return sum(np.ndim(cast(Array, part)) if is_mask else 1 for part, is_mask in zip(parts, masks))
+
+
+def _running_sums(x: Array, axis: int) -> Array:
+    """Each is the sum of a copy of the line, with the later elements left out."""
+    lines, earlier = np.moveaxis(x, axis, -1)[..., None], np.tri(x.shape[axis], dtype=bool).T
+    return cast(Array, np.moveaxis(ops.where(earlier, lines, False).sum(-2), -1, axis))
 
 
 def _join(a: Array, b: Array, axis: int) -> Array:

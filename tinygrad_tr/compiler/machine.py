@@ -1,12 +1,18 @@
 """From LLVM's text to functions that this process can call."""
 
+import ctypes
 import functools
+import operator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
+import numpy as np
 
+from ..engine import Array
+from ..engine import operations as ops
 from .kernels import Kernels
-from .program import Address, Product, Program, Target, View, dense
+from .program import BYTES, Address, Callout, Program, Target, View, dense
 from .schedule import schedule
 
 # Runs steps[plan[0]], steps[plan[1]], ... until one fails, and says how many succeeded.
@@ -20,7 +26,8 @@ run:
   %which = load i8, ptr %entry.at
   %step.at = getelementptr ptr, ptr %steps, i8 %which
   %step = load ptr, ptr %step.at
-  %fine = call i1 %step(ptr %table)
+  %answer = call i8 %step(ptr %table)
+  %fine = trunc i8 %answer to i1
   br i1 %fine, label %succeeded, label %done
 succeeded:
   %next = add i64 %i, 1
@@ -33,23 +40,72 @@ done:
 """
 
 
+_POINTER = ctypes.c_void_p
+_PART = ctypes.CFUNCTYPE(ctypes.c_int8, _POINTER)
+_MOST_AT_ONCE = 150  # instructions in one function: LLVM's time grows faster than its length
+
+
 class MachineCode(NamedTuple):
     address: int
     owner: object  # the code lives as long as this does
 
+    def bound(self, table: Array) -> Callable[[], int]:
+        return functools.partial(_PART(self.address), _POINTER(table.ctypes.data))
 
-class Blas(NamedTuple):
-    """A matrix product for NumPy: where its two factors and its result lie."""
 
-    kind: str
-    matrices: list[tuple[Address, View]]
+class Outside(NamedTuple):
+    """A `Callout`, with where its arguments and its result lie."""
+
+    instruction: Callout
+    places: list[tuple[str, Address, View]]
+
+    def bound(self, table: Array) -> Callable[[], int]:
+        return functools.partial(self._run, table)
+
+    def _run(self, table: Array) -> bool:
+        starts = (int(table[home.slot]) + home.offset for _, home, _ in self.places)
+        *views, out = (
+            _array_at(at, kind, view) for at, (kind, _, view) in zip(starts, self.places)
+        )
+        if self.instruction.op is ops.matmul:
+            np.matmul(views[0], views[1], out)
+            return True
+        given = iter(views)
+        settings = self.instruction.settings
+        inputs = [next(given).astype(x)[()] if isinstance(x, str) else x[0] for x in settings]
+        try:
+            result = self.instruction.op.forward(*inputs)
+        except Exception:  # Python will run the step, and raise it there
+            return False
+        if fits := np.shape(result) == out.shape:
+            out[...] = result
+        return fits
+
+
+@functools.lru_cache(maxsize=1024)
+def _array_at(address: int, kind: str, view: View) -> Array:
+    size = BYTES[kind]
+    first = np.frombuffer((ctypes.c_char * size).from_address(address + view.offset * size), kind)  # type: ignore[call-overload]
+    return np.lib.stride_tricks.as_strided(first, view.shape, [n * size for n in view.strides])
 
 
 class Compiled(NamedTuple):
     """One step: usually a single piece of machine code."""
 
-    parts: list[MachineCode | Blas]
+    parts: list[MachineCode | Outside]
     scratch_bytes: int
+
+    def bound(self, table: Array) -> Callable[[], int]:
+        """A function that runs it on this table of pointers, and says whether it succeeded."""
+        parts = [part.bound(table) for part in self.parts]
+        return parts[0] if len(parts) == 1 else lambda: all(map(operator.call, parts))
+
+
+def aligned(size: int) -> Array:
+    """Bytes that start on a cache line."""
+    memory = np.empty(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size]
 
 
 @functools.cache
@@ -82,21 +138,44 @@ def driver(target: Target) -> MachineCode:
 def compile_step(program: Program, target: Target) -> Compiled:
     """Compiled once for each structure."""
     whole = schedule(program)
-    parts: list[MachineCode | Blas] = []
+    parts: list[MachineCode | Outside] = []
+    pieces: list[MachineCode] = []
     waiting: list[list[int]] = []
 
     def flush(last: bool) -> None:
         if waiting or last:
             kernels = Kernels(program, whole._replace(loops=waiting), last, target)
-            parts.append(_assemble(kernels.text(), target, effort=2))
+            pieces.append(_assemble(kernels.text(), target, effort=2))
             waiting.clear()
 
     for loop in whole.loops:
-        if isinstance(product := program.instructions[loop[0]], Product):
+        if isinstance(callout := program.instructions[loop[0]], Callout):
             flush(last=False)
-            views = *product.arguments, dense(loop[0], product.shape)
-            parts.append(Blas(product.kind, [(whole.homes[v.source], v) for v in views]))
+            views = *callout.arguments, dense(loop[0], callout.shape)
+            places = [
+                (program.instructions[v.source].kind, whole.homes[v.source], v) for v in views
+            ]
+            parts += [*_linked(pieces, target), Outside(callout, places)]
+            pieces = []
         else:
             waiting.append(loop)
+            if sum(map(len, waiting)) > _MOST_AT_ONCE:
+                flush(last=False)
     flush(last=True)
-    return Compiled(parts, whole.scratch_bytes)
+    return Compiled([*parts, *_linked(pieces, target)], whole.scratch_bytes)
+
+
+def _linked(pieces: list[MachineCode], target: Target) -> list[MachineCode]:
+    """One function that calls these in turn, for as long as they succeed."""
+    if len(pieces) < 2:
+        return pieces
+    lines = ["define i8 @main(ptr %table) nounwind {"]
+    for i, piece in enumerate(pieces):
+        lines += [f"%r{i} = call i8 inttoptr (i64 {piece.address} to ptr)(ptr %table)"]
+        lines += [
+            f"%fine{i} = trunc i8 %r{i} to i1",
+            f"br i1 %fine{i}, label %next{i}, label %fail",
+        ]
+        lines += [f"next{i}:"]
+    linked = _assemble("\n".join([*lines, "ret i8 1", "fail:", "ret i8 0", "}"]), target, effort=0)
+    return [MachineCode(linked.address, [linked, *pieces])]

@@ -106,15 +106,18 @@ class Move(NamedTuple):
     block: int  # elements that move together
 
 
-class Product(NamedTuple):
-    """A matrix product that is left to BLAS."""
+class Callout(NamedTuple):
+    """An operation that is left to its own function: to BLAS, to LAPACK, or to the user's."""
 
     kind: str
     shape: tuple[int, ...]
     arguments: tuple[View, ...]
+    op: Operation
+    # For each of the operation's arguments: the dtype of the next view, or a setting in a tuple.
+    settings: tuple[str | tuple[object], ...]
 
 
-Instruction: TypeAlias = Given | Map | Reduce | Move | Product
+Instruction: TypeAlias = Given | Map | Reduce | Move | Callout
 
 
 class Program(NamedTuple):

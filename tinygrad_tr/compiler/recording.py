@@ -1,8 +1,11 @@
 """Recording: run one step on stand-ins, to learn a graph that holds for every later step too."""
 
+import contextlib
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple, TypeAlias, cast
+
+import numpy as np
 
 from ..engine import Array, Checkpoint, Observer, Operation, Stream, Value, switch
 from .traced import Node, Tape, Traced, users_line
@@ -38,10 +41,11 @@ class Recording(Observer):
         self.draws: dict[Node, tuple[Stream, int]] = {}  # with the rows drawn before, in this step
         self.drawn: Counter[Stream] = Counter()
         self._before: dict[Value, Checkpoint] = {}
-        self._start = Value(0).number
+        self.start = Value(0).number
         try:
             with switch(observer=self, grad=True):
                 self.outputs, self.finite = ([*map(self.tape.argument, xs)] for xs in step())
+            self.length = Value(0).number - self.start  # in numbers of Values
             now = {leaf: self.tape.argument(leaf.array) for leaf in self.leaves}
             self.writes = {leaf: new for leaf, new in now.items() if new is not self.leaves[leaf]}
         finally:
@@ -61,7 +65,7 @@ class Recording(Observer):
     def read(self, state: object) -> None:
         if not isinstance(state, Value):
             raise RecordingError(f"{users_line()} reads a count of steps: give lr a schedule")
-        if state.number < self._start and state not in self._before:
+        if state.number < self.start and state not in self._before:
             self._before[state] = Checkpoint([state])
             self.leaves[state] = node = self._input(state.array)
             state.assign(cast(Array, Traced(self.tape, node)))
@@ -83,8 +87,19 @@ class Recording(Observer):
             if node.depends & bits or array.tobytes() != contents.tobytes():
                 raise RecordingError(
                     f"machine code cannot read numbers that change from step to step, as {place} "
-                    "does (with if, .item(), a mask, or a function that is not among the "
-                    "supported operations): write it with np.where and those, and set a buffer "
-                    "with v.data = ..."
+                    "does: write np.where for if or a mask, np.stack for np.array, and "
+                    "v.data = ... to set a buffer; call .item(), and pick a batch's rows, outside"
                 )
         return bits
+
+
+@contextlib.contextmanager
+def rehearsed() -> Iterator[None]:
+    """An error that only a rehearsal meets is a reason for Python, which raises any real one."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except RecordingError:
+        raise
+    except Exception as error:
+        raise RecordingError(f"recording met {type(error).__name__}: {error}") from error

@@ -1,39 +1,35 @@
 """Records each step when it is first due, runs it as machine code, and carries the state."""
 
+import contextlib
 import ctypes
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..engine import Array, Stream, Value
+from ..engine import state as bulk
 from . import machine
 from .lock import COMPILING
 from .lowering import Lowering, Sources, kind_of
-from .program import BYTES, OUTPUTS, SOURCES, Address, Program, View
-from .recording import Outcome, Recording, RecordingError, Step
-from .safety import ANEW, Code, ahead_of, refuse_aliases, unchanged
+from .program import BYTES, OUTPUTS, SOURCES, Program
+from .recording import Outcome, Recording, RecordingError, Step, rehearsed
+from .safety import (
+    Changed,
+    check_streams,
+    doubt,
+    is_all_ours,
+    refuse_aliases,
+    rehearsal,
+    snapshot_of,
+)
+from .snapshot import Code
+from .traced import Traced
 
 _POINTER = ctypes.c_void_p
 _DRIVER = ctypes.CFUNCTYPE(ctypes.c_int64, _POINTER, _POINTER, ctypes.c_int64, _POINTER)
-_PART = ctypes.CFUNCTYPE(ctypes.c_int8, _POINTER)
 _STREAM_BYTES = 1 << 20  # read ahead no more than stays in the cache
-
-
-def _aligned(size: int) -> Array:
-    """Bytes that start on a cache line."""
-    memory = np.empty(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size]
-
-
-def _matrix(table: Array, kind: str, address: Address, view: View) -> Array:
-    """An array over memory that the table points to."""
-    size = BYTES[kind]
-    start = int(table[address.slot]) + address.offset + view.offset * size
-    first = np.frombuffer(memoryview((ctypes.c_char * size).from_address(start)), kind)
-    return np.lib.stride_tricks.as_strided(first, view.shape, [n * size for n in view.strides])
 
 
 class _Ready(NamedTuple):
@@ -45,7 +41,10 @@ class _Ready(NamedTuple):
 class CompiledRunner:
     """Runs `steps`. If they call a user's `code`, its Python side is checked as well."""
 
-    def __init__(self, steps: Sequence[Step], code: Code | None = None) -> None:
+    def __init__(
+        self, steps: Sequence[Step], code: Code | None = None, vouched: bool = True
+    ) -> None:
+        self.vouched = vouched
         self.steps, self.code, self.target = steps, code, machine.host()
         self.driver, self.cautious = machine.driver(self.target), False
         self.written: dict[Value, None] = {}
@@ -57,44 +56,93 @@ class CompiledRunner:
         self.sources: Sources = {}
         self.buffers: dict[Value, list[Array]] = {}
         self.constant: set[Value] = set()  # leaves whose numbers are part of a program
-        self.scratch = _aligned(0)
+        self.scratch = machine.aligned(0)
 
     def _prepare(self, which: int) -> None:
-        recording = Recording(self.steps[which], self.cautious)
+        if self.code is None:
+            recording = Recording(self.steps[which], self.cautious)
+            program = self._lower(recording)
+        else:
+            with contextlib.nullcontext() if self.vouched else rehearsed():
+                recording = self._watch(self.steps[which], self.code)
+                program = self._lower(recording)
+                if self.vouched:
+                    self._check_repeats(self._watch(self.steps[which], self.code), program)
+        with COMPILING:
+            compiled = machine.compile_step(program, self.target)
+        self.ready[which] = _Ready(compiled, dict(program.advances), recording.drawn)
+        self.scratch = machine.aligned(max(step.code.scratch_bytes for step in self.ready.values()))
+        for leaf in self.written.keys() - self.buffers.keys():
+            kind = kind_of(leaf.dtype)
+            pair = (machine.aligned(leaf.size * BYTES[kind]) for _ in ("now", "next"))
+            self.buffers[leaf] = [memory.view(kind).reshape(leaf.shape) for memory in pair]
+
+    def _lower(self, recording: Recording) -> Program:
         self.written |= dict.fromkeys(recording.writes)
         if not self.constant.isdisjoint(self.written):
             self.forget()
         self.constant |= recording.leaves.keys() - self.written.keys()
-        before = dict(self.sources)
-        program = Lowering(recording, self.written, self.sources, self.target).program()
-        if self.code is not None:
-            self._check_repeats(self.steps[which], self.code, program, before)
-        with COMPILING:
-            compiled = machine.compile_step(program, self.target)
-        self.ready[which] = _Ready(compiled, dict(program.advances), recording.drawn)
-        self.scratch = _aligned(max(step.code.scratch_bytes for step in self.ready.values()))
-        for leaf in self.written.keys() - self.buffers.keys():
-            kind = kind_of(leaf.dtype)
-            pair = (_aligned(leaf.size * BYTES[kind]) for _ in ("now", "next"))
-            self.buffers[leaf] = [memory.view(kind).reshape(leaf.shape) for memory in pair]
+        self.before = dict(self.sources)
+        return Lowering(recording, self.written, self.sources, self.target).program()
 
-    def _check_repeats(self, step: Step, code: Code, program: Program, sources: Sources) -> None:
-        """A second call must leave Python's state as it found it, and give the same program."""
-        refuse_aliases(code, self.written)
+    def _watch(self, step: Step, code: Code) -> Recording:
+        """Record a step that runs a user's code, under the conditions of `safety.py`."""
+        snapshot = snapshot_of(code, self.vouched)
+        if not self.vouched and (problem := doubt(snapshot)):
+            raise RecordingError(problem)
+        # Machine code leaves no gradients behind, so a step must not use those of the last.
+        leaves = [x for x in snapshot.values if x.op is None and x.requires_grad]
+        old, kept = Value(0, requires_grad=False), list[Array]()
 
-        def watched() -> Outcome:
-            with unchanged(code):
-                return step()
+        def with_old_gradients() -> Outcome:
+            slopes = (np.broadcast_to(old.array.astype(x.dtype), x.shape).copy() for x in leaves)
+            bulk.set_gradients(leaves, slopes, [True] * len(leaves))
+            marks = [getattr(x.grad, "node", None) for x in leaves]
+            outcome = step()
+            kept.extend(
+                x.grad
+                for x, mark in zip(leaves, marks)
+                if getattr(x.grad, "node", mark) is not mark
+            )
+            return outcome
 
-        again = Lowering(Recording(watched, self.cautious), self.written, sources, self.target)
-        if again.program() != program or not all(
+        with rehearsal(snapshot), bulk.gradients_kept(leaves):
+            recording = Recording(with_old_gradients, self.cautious)
+        results = [
+            *recording.writes.values(),
+            *recording.outputs,
+            *(look.node for look in recording.tape.looks),
+        ]
+        results += [cast(Traced, slope).node for slope in kept]
+        if leaves and any(
+            getattr(x, "depends", 0) & recording.leaves[old].depends for x in results
+        ):
+            raise RecordingError("a step uses the gradients of the step before: clear them first")
+        check_streams(snapshot, recording.drawn, self.vouched)
+        refuse_aliases(snapshot, {*self.written, *recording.writes})
+        return recording
+
+    def _check_repeats(self, again: Recording, program: Program) -> None:
+        """Where the user has vouched, a second recording must give the same program."""
+        if Lowering(again, self.written, self.before, self.target).program() != program or not all(
             a is b or (type(a) is type(b) is np.ndarray and a.tobytes() == b.tobytes())
-            for (_, a), (_, b) in zip(sources.values(), self.sources.values())
+            for (_, a), (_, b) in zip(self.before.values(), self.sources.values())
         ):
             raise RecordingError(
-                "two recordings of a step differ: take out what depends on the clock, on chance, "
-                f"on being the first call, or on the gradients of the step before{ANEW}"
+                "two recordings of a step differ: take out what depends on the clock or on chance"
             )
+
+    def _rows(self, stream: Stream, count: int) -> Array:
+        """A user's rate runs ahead of the steps, so it is watched, and Python raises its errors."""
+        if self.code is None or is_all_ours(
+            own := snapshot_of({"the rate": getattr(stream, "lr", None)}, self.vouched)
+        ):
+            return stream.rows(stream.position, count)
+        try:
+            with contextlib.nullcontext() if self.vouched else rehearsed(), rehearsal(own):
+                return stream.rows(stream.position, count)
+        except Changed as error:  # and it would again
+            raise RecordingError(error.reason) from None
 
     def run(self, plan: Array) -> tuple[int, Array]:
         """Run the steps that `plan` numbers, or the first few. Gives how many, and their outputs.
@@ -127,8 +175,7 @@ class CompiledRunner:
         memory = [self.scratch, outputs := np.empty(size)]
         for _, source in self.sources.values():
             if isinstance(source, Stream) and drawn[source]:
-                with ahead_of(self.code, source):
-                    rows = source.rows(source.position, drawn[source])
+                rows = self._rows(source, drawn[source])
                 memory += [np.ascontiguousarray(rows, kind_of(rows.dtype))] * 2
             elif isinstance(source, Value):
                 memory += self.buffers[source]
@@ -151,13 +198,10 @@ class CompiledRunner:
         parts = {which: step.code.parts for which, step in self.ready.items()}
         if all(len(pieces) == 1 for pieces in parts.values()):
             steps = np.zeros(len(self.steps), np.uintp)
-            steps[list(parts)] = [pieces[0][0] for pieces in parts.values()]
+            steps[list(parts)] = [
+                cast(machine.MachineCode, pieces[0]).address for pieces in parts.values()
+            ]
             driver = _DRIVER(self.driver.address)
             return int(driver(steps.ctypes.data, plan.ctypes.data, len(plan), table.ctypes.data))
-        for done, which in enumerate(plan.tolist()):
-            for part in parts[which]:
-                if isinstance(part, machine.Blas):
-                    np.matmul(*(_matrix(table, part.kind, *matrix) for matrix in part.matrices))
-                elif not _PART(part.address)(table.ctypes.data) & 1:
-                    return done
-        return len(plan)
+        bound = {which: step.code.bound(table) for which, step in self.ready.items()}
+        return next((i for i, which in enumerate(plan.tolist()) if not bound[which]()), len(plan))

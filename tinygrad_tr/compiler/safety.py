@@ -1,159 +1,169 @@
-"""The Python side of a step: all that its code can reach, whose that is, and whether it changes."""
+"""When one recorded call may stand in for later calls. Doubt always means Python.
+
+1. All that the code can reach is of a kind that we know (`doubt`), so it has no effect and no
+   source of change outside its `Snapshot`. With `compile=True`, the user vouches for this.
+2. The snapshot is the same after the call as before (`rehearsal`), apart from writes to leaves and
+   draws from streams, which were recorded.
+3. Python never looked at a number that varies (`Recording.varying`).
+
+Then the next call starts from the same Python state, and must build the same graph. A rehearsal
+is undone afterwards, so if it fails, Python can run the call as if nothing had been tried.
+"""
 
 import contextlib
-import functools
 import random
 import sys
 import warnings
-import zlib
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from types import CodeType, FunctionType, GeneratorType, MethodType, ModuleType
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator
+from types import FunctionType, GeneratorType, ModuleType
 
 import numpy as np
 
-from ..engine import Checkpoint, Operation, Stream, Value
+from ..engine import Checkpoint, Stream, Value
+from .kinds import ATOMS, DOORS, PURE_BUILTINS, home_of, is_known, is_long, is_ours, is_users
 from .recording import RecordingError
-from .traced import Traced
+from .snapshot import UNWATCHED, Code, Snapshot, names_in
 
-Code: TypeAlias = Mapping[str, object]  # the objects that a step calls, under names to report
-
-_OURS = __name__.partition(".")[0]
-_TRUSTED = {_OURS, "numpy", *sys.stdlib_module_names}
-_ATOMS = type(None), int, float, str, bytes, np.generic, np.dtype, np.ufunc
-_HOLDERS = dict, list, tuple, set, np.ndarray, MethodType, functools.partial, property
-_INNER = "<state>"  # what follows this in a path means nothing to a reader
-ANEW = " (this attempt has called your code, so make the model anew)"
-_WRAPPED = "__func__", "__self__", "fget", "func", "args", "keywords", "__defaults__"
+_STORES = {"STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF", "DELETE_ATTR", "DELETE_GLOBAL"}
 
 
-def _package(x: object) -> str:
-    """Where a function, a class or an object's class was written."""
-    kind = x if isinstance(x, type) else type(x)
-    module = x.__globals__.get("__name__") if isinstance(x, FunctionType) else kind.__module__
-    return (module or "").partition(".")[0]
+class Changed(RecordingError):
+    """The call changed Python's state. A first call often does, so a later one may yet pass."""
 
 
-def _is_users(x: object) -> bool:
-    return _package(x) not in _TRUSTED
+def snapshot_of(code: Code, vouched: bool = False, every_call: bool = False) -> Snapshot:
+    """It goes no further than to things of unknown kinds; or, if `vouched`, than to libraries."""
+    # An optimizer counts its steps with no gradient. In `fit`, other checks tell of those.
+    unwatched = UNWATCHED if every_call else UNWATCHED | {"_idle"}
+    return Snapshot(code, _is_local if vouched else is_known, unwatched)
 
 
-def _names(code: CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names(c) for c in code.co_consts if type(c) is CodeType))
+def _is_local(x: object) -> bool:
+    file = x.__code__.co_filename if isinstance(x, FunctionType) else ""
+    return (is_known(x) or isinstance(x, dict | list)) and not (is_users(x) and "-packages" in file)
 
 
-def _globals(space: Mapping[str, object], names: set[str], depth: int = 3) -> dict[str, object]:
-    """What these names could stand for, with those inside a module, as in `config.count`."""
-    found = {name: space[name] for name in sorted(names & space.keys())}
-    for name, x in list(found.items()):
-        if isinstance(x, ModuleType) and depth:
-            found[name] = _globals(vars(x), names, depth - 1)
-    return found
+def is_all_ours(snapshot: Snapshot) -> bool:
+    """Whether only this library's code runs, which needs no watching."""
+    return all(
+        is_ours(x) or (is_known(x) and not is_users(x)) for _, x in snapshot.reached.values()
+    )
 
 
-def _parts(x: object) -> Iterator[tuple[object, object]]:
-    """What `x` holds, by name."""
-    if isinstance(x, type):
-        for kind in x.__mro__:
-            if _is_users(kind):
-                yield from vars(kind).items()
-            elif _package(kind) == _OURS:  # one of its methods may have been replaced
-                yield from ((k, v) for k, v in vars(kind).items() if callable(v) and _is_users(v))
-        return
-    if isinstance(x, dict):
-        yield from ((k if isinstance(k, _ATOMS) else id(k), v) for k, v in list(x.items()))
-    elif isinstance(x, list | tuple | set):
-        yield from enumerate(x)
-    elif isinstance(x, FunctionType):
-        for name, cell in zip(x.__code__.co_freevars, x.__closure__ or ()):
-            with contextlib.suppress(ValueError):  # not set yet
-                yield name, cell.cell_contents
-        yield from (x.__kwdefaults__ or {}).items()
-        if _is_users(x) and "-packages" not in x.__code__.co_filename:  # nor an installed library
-            yield from _globals(x.__globals__, _names(x.__code__)).items()
-    elif isinstance(x, GeneratorType):
-        yield _INNER, x.gi_frame and (x.gi_frame.f_lasti, dict(x.gi_frame.f_locals))
-    elif _package(x) != _OURS and not isinstance(x, _HOLDERS):
-        # An object written in C, such as a random generator or an iterator, tells pickle its state.
-        state: list[object] = [repr(x)] if _package(x) == "itertools" else []
-        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
-            state += [list(s) if isinstance(s, Iterator) else s for s in x.__reduce_ex__(4)[1:]]
-        yield _INNER, state
-    yield from list(getattr(x, "__dict__", {}).items())
-    yield from ((name, getattr(x, name, None)) for name in _WRAPPED if hasattr(type(x), name))
-    if _package(type(x)) != "builtins":
-        yield "__class__", type(x)
-
-
-def reach(code: Code) -> Iterator[tuple[str, object]]:
-    """All that code can get at, nearest first: attributes, items, closures and named globals."""
-    waiting, seen = deque(code.items()), {}
-    while waiting:
-        path, x = waiting.popleft()
-        yield path, x
-        plain = isinstance(x, (*_ATOMS, np.ndarray, Value, ModuleType))
-        if not (plain or id(x) in seen or (isinstance(x, Operation) and x.built_in)):
-            seen[id(x)] = x  # kept alive, so that no other object takes its id
-            waiting.extend((f"{path}.{name}", part) for name, part in _parts(x))
-
-
-def foreign(reached: Iterable[tuple[str, object]]) -> str | None:
-    """The first thing that is neither data nor this library's own code, if there is one."""
-    for path, x in reached:
-        data = isinstance(x, _ATOMS) or type(x) in (*_HOLDERS, object, type)
-        if _is_users(x) or not (data or _package(x) in (_OURS, "numpy")):
-            return f"{path} ({getattr(x, '__name__', type(x).__name__)})"
+def doubt(snapshot: Snapshot) -> str | None:
+    """The first thing that breaks condition 1, and what to do about it."""
+    if any(name in home_of(getattr(sys.gettrace(), "__self__", None)) for name in ("db", "pydev")):
+        return "a debugger is running, and would not stop in machine code"
+    for path, x in snapshot.reached.values():
+        if is_long(x):
+            return f"{path} has too many items to watch: make it an array"
+        if not is_known(x):
+            kind = getattr(x, "__name__", type(x).__name__)
+            chance = "; nn.Noise has random numbers that compile" * ("random" in home_of(x))
+            chance += "; take its numbers out with .to_numpy()" * hasattr(type(x), "to_numpy")
+            return f"{path} ({kind}) may act or change unseen: keep it out of the step{chance}"
+        if isinstance(x, FunctionType) and is_users(x) and (name := _forbidden(x, snapshot)):
+            place = f"{x.__code__.co_filename}, line {x.__code__.co_firstlineno}"
+            return f"{x.__name__} ({place}) uses {name}, which may act unseen: move that out of it"
     return None
 
 
-def _snapshot(code: Code) -> dict[str, object]:
-    """A fingerprint of all that is in reach, apart from leaves' numbers and streams' positions."""
-    prints: dict[str, object] = {"random": random.getstate()}
-    for path, x in reach({**code, "np.random": {_INNER: np.random.get_state()}}):
-        if isinstance(x, Value):
-            prints[path] = x.number, x.requires_grad
-        elif type(x) is Traced:
-            prints[path] = x.node
-        elif type(x) is np.ndarray:
-            prints[path] = x.shape, zlib.crc32(x.tobytes())
-        elif not path.endswith("._position"):
-            prints[path] = repr(x) if issubclass(type(x), _ATOMS) else type(x)
-    return prints
+def _forbidden(f: FunctionType, snapshot: Snapshot) -> str | None:
+    names = names_in(f.__code__)
+    found = (names.globals - f.__globals__.keys() - PURE_BUILTINS) | (names.attributes & DOORS)
+    if "IMPORT_NAME" in names.operations:
+        return "import"
+    # getattr(np, name) could fetch anything.
+    modules = any(isinstance(x, ModuleType) for _, x in snapshot.reached.values())
+    if modules and (
+        dynamic := {"getattr", "hasattr", "vars", "__dict__"} & (names.globals | names.attributes)
+    ):
+        return f"{min(dynamic)} while a module is in reach"
+    return min(found, default=None)
 
 
 @contextlib.contextmanager
-def unchanged(code: Code) -> Iterator[None]:
-    """Raise an error if the block changes Python's state."""
-    before = _snapshot(code)
-    yield
-    after = _snapshot(code)
-    for path in (path for path in before | after if before.get(path) != after.get(path)):
-        raise RecordingError(
-            f"{path.partition(f'.{_INNER}')[0]} changes from step to step, which machine code "
-            "would not repeat: keep changing numbers in a Value's .data, and draw with "
-            f"nn.Noise{ANEW}"
+def rehearsal(snapshot: Snapshot) -> Iterator[None]:
+    """Undo what the block does to Python's state; and if it did anything, raise an error."""
+    hidden = _hidden_state(snapshot)
+    try:
+        yield
+    finally:
+        changed = snapshot.changed()
+        if not snapshot.holds():
+            snapshot.restore()
+    problem = (
+        "changes from step to step, which machine code would not repeat: keep changing numbers in "
+        "a Value's .data, and draw with nn.Noise"
+    )
+    for path, state in _hidden_state(snapshot).items():
+        if state != hidden[path]:
+            raise RecordingError(f"{path} {problem}")
+    if changed:
+        raise Changed(f"{changed} {problem}")
+
+
+def _hidden_state(snapshot: Snapshot) -> dict[str, object]:
+    """Of what a user has vouched for: generators of random numbers, and iterators."""
+    unknown = {path: x for path, x in snapshot.reached.values() if not is_known(x)}
+    found: dict[str, object] = {path: _state(x) for path, x in unknown.items()}
+    return (
+        found | {"random": random.getstate(), "np.random": _state(np.random.get_state())}
+        if found
+        else {}
+    )
+
+
+def _state(x: object, depth: int = 10) -> object:
+    """What an object would tell pickle."""
+    if type(x) in ATOMS or home_of(x) == "itertools":
+        return repr(x)
+    if isinstance(x, np.ndarray):
+        return x.tobytes()
+    if isinstance(x, GeneratorType):
+        x = x.gi_frame and (x.gi_frame.f_lasti, dict(x.gi_frame.f_locals))
+    if isinstance(x, type | ModuleType | Value) or not depth:
+        return None
+    parts: Iterable[object] = ()
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        listed = x.items() if isinstance(x, dict) else x if isinstance(x, list | tuple) else None
+        told = (
+            (list(s) if isinstance(s, Iterator) else s for s in x.__reduce_ex__(4)[1:])
+            if listed is None
+            else listed
         )
+        parts = list(told)
+    return [_state(part, depth - 1) for part in parts]
 
 
-def refuse_aliases(code: Code, written: Iterable[Value]) -> None:
+def check_streams(snapshot: Snapshot, drawn: Iterable[Stream], vouched: bool) -> None:
+    """Streams are read ahead of the steps. So a user's rate may neither see nor change anything."""
+    for stream in drawn:
+        if stream not in snapshot.streams:
+            raise RecordingError(
+                "a layer that draws is made anew in each call: make it in __init__"
+            )
+        own = snapshot_of({"the rate": getattr(stream, "lr", None)}, vouched)
+        for path, x in () if is_all_ours(own) else own.reached.values():
+            if isinstance(x, Value | Stream):
+                raise RecordingError(
+                    f"the rate can reach the model ({path}): let it use its step alone"
+                )
+            fixed = isinstance(x, tuple | ModuleType) or (callable(x) and not is_users(x))
+            pure = isinstance(x, FunctionType) and _STORES.isdisjoint(
+                names_in(x.__code__).operations
+            )
+            if not (vouched or fixed or pure):
+                raise RecordingError(
+                    f"the rate may change {path}: let it use its step and constants alone"
+                )
+
+
+def refuse_aliases(snapshot: Snapshot, written: Iterable[Value]) -> None:
     """An array that was once a leaf's `.data` would not follow the leaf in machine code."""
     lent = Checkpoint(written).lent()
-    for path, x in reach(code) if lent else ():
+    for path, x in snapshot.reached.values() if lent else ():
         if type(x) is np.ndarray and any(np.may_share_memory(x, array) for array in lent):
             raise RecordingError(
                 f"{path} is the .data of a Value that changes: keep the Value itself, or a .copy()"
             )
-
-
-def ahead_of(code: Code | None, stream: Stream) -> contextlib.AbstractContextManager[None]:
-    """A user's rate runs ahead of the steps. So it may neither see nor change them."""
-    reached = list(reach({"the rate": stream})) if code else []
-    if not (code and foreign(reached)):
-        return contextlib.nullcontext()
-    for path, x in reached:
-        if isinstance(x, Value | Stream) and x is not stream:
-            raise RecordingError(
-                f"the rate can reach the model ({path}): let it use its step alone"
-            )
-    return unchanged(code)

@@ -27,6 +27,7 @@ def schedule(program: Program) -> Schedule:
     wanted = {*writes, *program.checks}
     readers: dict[int, list[tuple[int, bool]]] = defaultdict(list)  # loop; element by element?
     loop_of: dict[int, int] = {}  # a loop goes by the number of its last instruction
+    loops: dict[int, list[int]] = defaultdict(list)
     for i in reversed(range(len(instructions))):
         instruction = instructions[i]
         if isinstance(instruction, Given) or not (readers[i] or i in wanted):
@@ -34,17 +35,16 @@ def schedule(program: Program) -> Schedule:
         first = min((loop for loop, _ in readers[i]), default=i)
         fusible = all(isinstance(instructions[j], Map) for j in (i, first))
         if isinstance(instruction, Reduce) and not instruction.along_sum and first != i:
-            others = [instructions[j] for j, loop in loop_of.items() if loop == first]
+            others = [instructions[j] for j in loops[first]]
             fusible = all(isinstance(x, Map) and x.op not in _LONG for x in others)
         in_step = all(in_step for loop, in_step in readers[i] if loop == first)
         loop_of[i] = first if fusible and in_step else i
+        loops[loop_of[i]].append(i)
         for view in instruction.arguments:
             whole = view == dense(view.source, instructions[view.source].shape)
             readers[view.source].append((loop_of[i], whole and isinstance(instruction, Map)))
 
-    loops: dict[int, list[int]] = {loop: [] for loop in sorted(loop_of.values())}
-    for i in sorted(loop_of):
-        loops[loop_of[i]].append(i)
+    loops = {loop: loops[loop][::-1] for loop in sorted(loops)}
 
     given = {i: x.home for i, x in enumerate(instructions) if isinstance(x, Given)}
     homes = {i: home for i, home in given.items() if isinstance(home, Address)} | writes

@@ -4,7 +4,7 @@ import inspect
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -85,7 +85,12 @@ class Traced(Tensor):
         for x in arguments:
             if isinstance(x, Value) or (isinstance(x, Traced) and x.tape.open > self.tape.open):
                 return cast(Self, x.apply(op, *arguments))
-        result = op.forward(*[x._real if isinstance(x, Traced) else x for x in arguments])
+        try:
+            result = op.forward(*[x._real if isinstance(x, Traced) else x for x in arguments])
+        except Exception:  # whoever catches it has learned something of the numbers
+            for x in arguments:
+                _numbers(x)
+            raise
         # If such a test is false now, machine code checks that it stays so.
         assumed = op in (ops.rarely, ops.any_nan)
         if not self.tape.open or (assumed and (result or self.tape.cautious)):
@@ -112,6 +117,10 @@ class Traced(Tensor):
         if self.tape.open:
             self.tape.looks.append(Look(self.node, self._real, self._real.copy(), users_line()))
         return self._real
+
+    def overlaps(self, other: "Traced") -> bool:
+        """Whether a write to one could change the other."""
+        return bool(np.may_share_memory(self._real, other._real))
 
     def _is_alone(self, *others: "Traced") -> bool:
         """Whether nothing else would see a write to this memory."""
@@ -172,6 +181,8 @@ class Traced(Tensor):
                 if out.shape:
                     out[...] = result
                 return out if out.shape else result
+        if method == "__call__" and not kwargs and ufunc not in ops.NUMPY and ufunc.nout == 1:
+            return self.apply(_called_out(ufunc), *args)
         return super().__array_ufunc__(ufunc, method, *args, **kwargs)
 
     def __getattr__(self, name: str) -> object:
@@ -182,6 +193,11 @@ class Traced(Tensor):
 
     def look_up(self, name: str) -> object:
         return getattr(self._bare(), name)
+
+
+@cache
+def _called_out(ufunc: np.ufunc) -> Operation:
+    return Operation(ufunc.__name__, ufunc)
 
 
 def _numbers(x: object) -> object:

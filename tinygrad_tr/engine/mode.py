@@ -30,6 +30,7 @@ class Mode(NamedTuple):
     grad: bool = True  # results remember where they came from
     nested: bool = False  # inside grad() or its kin, whose results must stay differentiable
     in_place: bool = False  # `p -= x` changes a leaf, as users expect inside no_grad()
+    exact: bool = False  # calls must repeat to the last bit, as a check by differences needs
     observer: Observer | None = None
 
 
@@ -37,6 +38,7 @@ class _Changes(TypedDict, total=False):
     grad: bool
     nested: bool
     in_place: bool
+    exact: bool
     observer: Observer | None
 
 

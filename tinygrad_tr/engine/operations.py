@@ -216,6 +216,8 @@ bitwise_and = define("bitwise_and", operator.and_)
 bitwise_or = define("bitwise_or", operator.or_)
 bitwise_xor = define("bitwise_xor", operator.xor)
 invert = define("invert", operator.invert)
+argmax = define("argmax", lambda x, axis, keepdims: x.argmax(axis, keepdims=keepdims))
+argmin = define("argmin", lambda x, axis, keepdims: x.argmin(axis, keepdims=keepdims))
 argsort = define("argsort", lambda x, axis: np.argsort(x, axis, stable=True))
 searchsorted = define(
     "searchsorted", lambda rising, x: cast(Array, np.searchsorted(rising, x, "right"))
@@ -264,6 +266,8 @@ def _matmul_left(g: Array, out: Array, a: Array, b: Array) -> Array:
 def _matmul_right(g: Array, out: Array, a: Array, b: Array) -> Array:
     if a.ndim == 1:
         return a * g if b.ndim == 1 else a[:, None] * g[..., None, :]
+    if a.ndim > b.ndim == 2 and g.size and a.size:  # one product, and no stack of them to add up
+        a, g = a.reshape(-1, len(b)), g.reshape(-1, b.shape[1])
     return (g[..., None, :] @ a)[..., 0, :] if b.ndim == 1 else _matmul(a.mT, g)
 
 

@@ -100,6 +100,8 @@ def _marked(base: type) -> type:
 
 def severed(x: object, mark: Mark) -> object:
     """`x` with the mark, if it is an array or a scalar of floats."""
+    if isinstance(x, Tensor):  # a stand-in for one, which only has to hand the mark on
+        cast(Severed, x).mark = mark
     if type(x) not in (np.ndarray, np.float64, np.float32) or cast(Array, x).dtype.kind != "f":
         return x
     result = (

@@ -1,10 +1,12 @@
 """What changes as training goes on, besides leaves: streams. And a way back for both."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import attrgetter, is_
 from typing import Self
 
 from .mode import MODE
-from .operations import Array
+from .operations import Array, identity
 from .value import Value
 
 
@@ -70,3 +72,77 @@ class Checkpoint:
     def __exit__(self, error: object, *details: object) -> None:
         if error:
             self.restore()
+
+
+# For a compiled function, which moves dozens of arrays in and out within a few microseconds.
+
+_array, _lent = attrgetter("_array"), attrgetter("_lent")
+
+
+def arrays_of(leaves: Iterable[Value]) -> list[tuple[Array, bool]]:
+    """Each leaf's own array, and whether it is lent."""
+    return [(leaf._array, leaf._lent) for leaf in leaves]
+
+
+def arrays_held(leaves: Iterable[Value]) -> list[object]:
+    """For `hold`."""
+    return list(map(_array, leaves))
+
+
+def hold(leaves: Sequence[Value], arrays: Sequence[object]) -> bool:
+    """Whether the leaves still have these very arrays, and nobody can have written to them."""
+    same = len(leaves) == len(arrays) and all(map(is_, map(_array, leaves), arrays))
+    return same and not any(map(_lent, leaves))
+
+
+def set_arrays(
+    leaves: Sequence[Value], arrays: list[Array], lent: list[tuple[Value, Array]]
+) -> None:
+    """Give each leaf its new numbers: in place, if it is among the `lent`."""
+    for leaf, array in zip(leaves, arrays):
+        leaf._array, leaf._lent = array, False
+    for leaf, array in lent:
+        array[...] = leaf._array
+        leaf._array, leaf._lent = array, True
+
+
+def gradient_flags(leaves: Iterable[Value]) -> list[tuple[bool, bool]]:
+    """Whether each has got a gradient, and whether it has no array for one."""
+    return [(leaf.has_grad, leaf._grad is None) for leaf in leaves]
+
+
+def set_gradients(
+    leaves: Iterable[Value], gradients: Iterable[Array | None], flags: Iterable[bool]
+) -> None:
+    """With no checks and no copies."""
+    for leaf, gradient, flag in zip(leaves, gradients, flags):
+        leaf._grad, leaf.has_grad = gradient, flag
+
+
+@contextmanager
+def gradients_kept(leaves: Sequence[Value]) -> Iterator[None]:
+    """Put back the gradients that the leaves had before a block."""
+    before = [leaf._grad for leaf in leaves], [leaf.has_grad for leaf in leaves]
+    try:
+        yield
+    finally:
+        set_gradients(leaves, *before)
+
+
+def positions(streams: Iterable[Stream]) -> list[int]:
+    """Where each stream is."""
+    return [stream._position for stream in streams]
+
+
+def advance(streams: Sequence[Stream], counts: Iterable[int]) -> list[int]:
+    """Move each stream on, and say where to."""
+    for stream, count in zip(streams, counts):
+        stream._position += count
+    return positions(streams)
+
+
+def constant(numbers: Array) -> Value:
+    """A leaf that needs no gradient, and takes these numbers as they are: integers too."""
+    value = Value(numbers, requires_grad=False, op=identity)
+    value.op = None
+    return value

@@ -1,5 +1,6 @@
 """What makes a Value look like an array: operators, methods and NumPy's dispatch protocols."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NoReturn, Protocol, Self, TypeVar, cast
 
@@ -181,7 +182,10 @@ class Tensor(Operand, NDArrayOperatorsMixin):
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Self]:
-        return map(self.__getitem__, range(len(self)))
+        if (half := len(self) // 2) < 16 or not self.requires_grad:
+            return map(self.__getitem__, range(len(self)))
+        # A row's gradient is as large as what it was cut from, so a long array is cut in halves.
+        return itertools.chain(self[:half].__iter__(), self[half:].__iter__())
 
     def __bool__(self) -> bool:
         return bool(self._bare())
@@ -237,6 +241,7 @@ class Tensor(Operand, NDArrayOperatorsMixin):
                 if any(
                     isinstance(x, Tensor) and x.requires_grad for x in leaves_of([args, kwargs])
                 ):
+                    error.args = (str(error).replace("<lambda>", _full_name(function)),)
                     error.add_note(
                         f"The call was to {_full_name(function)}, on a Value that needs a gradient."
                     )

@@ -76,6 +76,10 @@ def one_value(result: object) -> Value:
     """What a function returned, with a list of results stacked."""
     if result is None:
         raise TypeError("the function returned None; it must return its result")
+    if isinstance(result, dict):
+        raise TypeError(
+            "the function returned a dict; it must return one array: pick or stack them"
+        )
     return as_value(np.stack(result) if isinstance(result, list | tuple) else cast(Array, result))
 
 

@@ -79,9 +79,12 @@ def _formula(formula: Callable[..., object], *ufuncs: np.ufunc) -> None:
     composes(*ufuncs)(function)
 
 
+@np.errstate(invalid="ignore")
 def _arcsinh(x: Array) -> Array:
     size = _unless_negative(x, x)
-    return _unless_negative(x, np.log1p(size + size * (size / (1 + np.hypot(1, size)))))
+    return _unless_negative(
+        x, np.log1p(size + size * ops.where(size > 1e20, 1, size / (1 + np.hypot(1, size))))
+    )
 
 
 def _hypot(a: Array, b: Array) -> Array:
@@ -112,7 +115,9 @@ def _floor_divide(a: Array, b: Array) -> Array:
 
 
 def _copysign(a: Array, b: Array) -> Array:
-    return cast(Array, ops.where(ops.arctan2(b, -1) < 0, -abs(a), abs(a) + 0 * np.sign(b)))
+    return ops.where(ops.arctan2(b, -1) < 0, -abs(a), abs(a)).astype(
+        np.result_type(a.dtype, b.dtype, 1.0)
+    )
 
 
 _LN2, _DEGREE = math.log(2), math.pi / 180

@@ -48,7 +48,7 @@ def _rearranges(function: Callable[..., object], *data: int | str, nested: bool 
         pool = _Pool()
 
         def numbered(key: int | str, x: object) -> object:
-            if key not in (data or (key,) * isinstance(key, int)):
+            if key not in data:
                 return np.asarray(x) if isinstance(x, Tensor) else x
             return map_within(x, pool.positions) if nested else pool.positions(x)
 
@@ -61,15 +61,24 @@ def _rearranges(function: Callable[..., object], *data: int | str, nested: bool 
     NUMPY[function] = NUMPY[name] = lambda *args, **kwargs: noted(name, ours, args, kwargs, True)
 
 
+def _each_on_its_own(function: Callable[..., object], *arrays: Array, **settings: object) -> object:
+    """For a function that gives one result for each array, in that array's dtype."""
+    pools = [_Pool() for _ in arrays]
+    found = function(*(pool.positions(x) for pool, x in zip(pools, arrays)), **settings)
+    if isinstance(found, np.ndarray):
+        return pools[0].fetch(found)
+    return tuple(pool.fetch(at) for pool, at in zip(pools, cast(list[Array], found)))
+
+
 _ONE_ARRAY = """roll repeat tile resize fliplr flipud rot90 rollaxis delete diag diagflat diagonal
     tril triu split array_split hsplit vsplit dsplit unstack"""
 for _name in _ONE_ARRAY.split():
     _rearranges(getattr(np, _name), 0, "a", "A", "m", "v", "x", "arr", "ary")
-for _function in np.linalg.diagonal, sliding_window_view:
-    _rearranges(_function, 0, "x")
+_rearranges(np.linalg.diagonal, 0)
+_rearranges(sliding_window_view, 0, "x")
 NUMPY["diagonal"] = NUMPY[np.diagonal]  # the method is not linalg's
-for _name in "atleast_1d atleast_2d atleast_3d broadcast_arrays meshgrid".split():  # noqa: SIM905
-    _rearranges(getattr(np, _name))  # all of their positional arguments
+for _function in np.atleast_1d, np.atleast_2d, np.atleast_3d, np.broadcast_arrays, np.meshgrid:
+    NUMPY[_function] = functools.partial(_each_on_its_own, _function)
 for _name in "block dstack column_stack".split():  # noqa: SIM905
     _rearranges(getattr(np, _name), 0, "arrays", "tup", nested=True)
 _rearranges(np.append, 0, 1, "arr", "values")

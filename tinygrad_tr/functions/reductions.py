@@ -7,7 +7,6 @@ import numpy as np
 
 from ..engine import Array, Tensor, Value
 from ..engine import operations as ops
-from ..engine.operations import NUMPY
 from .dispatch import Axis, axes_of, composes, flat_if_none, implements, like
 
 
@@ -140,5 +139,13 @@ def softmax(x: Tensor, axis: Axis = -1) -> Tensor:
     return powers / sum(powers, axis, keepdims=True)
 
 
-NUMPY["argmax"] = NUMPY[np.argmax] = lambda x, *args, **kw: np.asarray(x.array).argmax(*args, **kw)
-NUMPY["argmin"] = NUMPY[np.argmin] = lambda x, *args, **kw: np.asarray(x.array).argmin(*args, **kw)
+@implements(np.argmax)
+def argmax(x: Tensor, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The place of the first largest element, as NumPy's integers."""
+    return ops.argmax(x.array, axis, keepdims)
+
+
+@implements(np.argmin)
+def argmin(x: Tensor, axis: int | None = None, *, keepdims: bool = False) -> Array:
+    """The place of the first smallest element."""
+    return ops.argmin(x.array, axis, keepdims)

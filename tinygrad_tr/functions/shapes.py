@@ -87,7 +87,9 @@ NUMPY[np.expand_dims] = lambda x, axis: reshape(x, np.expand_dims(like(x), axis)
 NUMPY[np.broadcast_to] = lambda x, shape: ops.broadcast_to(
     x, *np.broadcast_to(like(x), shape).shape
 )
-NUMPY[np.hstack] = lambda xs: concatenate(xs, int(np.ndim(xs[0]) > 1))
+NUMPY[np.hstack] = lambda xs: concatenate(
+    [x if np.ndim(x) else np.ravel(x) for x in xs], int(np.ndim(xs[0]) > 1)
+)
 NUMPY[np.vstack] = lambda xs: concatenate([x if np.ndim(x) > 1 else np.ravel(x)[None] for x in xs])
 NUMPY[np.shape], NUMPY[np.ndim] = lambda x: x.shape, lambda x: x.ndim
 NUMPY[np.size] = lambda x, axis=None: np.size(like(x), axis)

@@ -30,8 +30,8 @@ class LayerNorm(Module):
 class BatchNorm(Module):
     """Normalises each feature or channel, which is axis 1, over the batch and any later axes.
 
-    In eval mode it uses `running_mean` and `running_var`, which each batch in training moves by the
-    share `momentum`.
+    In eval mode, or if frozen, it uses `running_mean` and `running_var`. Each batch in training
+    moves those by the share `momentum`.
 
     >>> norm = BatchNorm(1)
     >>> norm([[10], [30]]).data.round(3).tolist(), norm.running_mean.item()
@@ -55,7 +55,7 @@ class BatchNorm(Module):
             raise ValueError(f"this BatchNorm takes shape (rows, {width}, ...), not {rows.shape}")
         shape, axes = (width, *[1] * (rows.ndim - 2)), (0, *range(2, rows.ndim))
         mean, var = self.running_mean, self.running_var
-        if self.training:
+        if self.training and self.weight.requires_grad:
             if (count := rows.size // width) < 2:
                 raise ValueError(
                     "BatchNorm cannot train on a batch of one row: call model.eval() to predict, "

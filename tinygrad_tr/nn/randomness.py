@@ -1,6 +1,5 @@
 """Seeds for layers, and random numbers that compile and resume because they go by position."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -15,12 +14,15 @@ from .module import Module
 
 Seed: TypeAlias = "int | np.random.Generator | None"
 
-_unseeded = itertools.count()
+SERIES = [0]  # how many seeds have been handed out
 
 
 def generator(seed: Seed) -> "np.random.Generator":
     """With no seed, the next of a fixed series: the same on every run, and new for every layer."""
-    return np.random.default_rng([next(_unseeded), 0, 1] if seed is None else seed)
+    if seed is not None:
+        return np.random.default_rng(seed)
+    SERIES[0] += 1
+    return np.random.default_rng([SERIES[0] - 1, 0, 1])
 
 
 def _whole_seed(seed: Seed) -> int:

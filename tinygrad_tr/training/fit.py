@@ -54,7 +54,7 @@ def fit(
     score, training stops; with `patience`, the model always ends with its best weights.
     `weight` has a number for each row, and `penalty(model)` adds to the cost. `keep` lists the
     steps whose weights the history should hold, with 0 for the start. `compile=None` compiles
-    the library's own classes when that pays, and True compiles yours too.
+    when that is safe and pays, and `history.reason` says why not.
 
     With no `y`, the loss gets the output alone. `x`, `y` and the output may be tuples. After each
     epoch, `metrics` are scored, and `callback(history)` stops the run if it returns True.

@@ -15,7 +15,7 @@ from ..optim import Optimizer
 from ..text import progress_bar
 from .history import Diverged, History
 from .objective import Metrics, Objective
-from .runner import STEPS_TO_RECORD, Runner, descend
+from .runner import Runner, descend
 
 Callback: TypeAlias = Callable[[History], object]
 
@@ -108,8 +108,6 @@ class Loop:
         code = {"model": objective.model, "loss": objective.loss, "penalty": objective.penalty}
         # The more weights, the more a fused update saves in each step.
         worth = steps * (1 + sum(p.size for p in optimizer.params) / 50_000) / len(self.steps)
-        if self.callback and self.sampler.per_epoch < STEPS_TO_RECORD:
-            worth = 0  # each epoch is recorded anew
         shapes = *self.sizes, len(self.steps), *optimizer.remembers()
         runner = Runner(self.steps, code | {"optimizer": optimizer}, compile, worth, shapes)
         runner.state += [*self.best.values(), self.lowest]
@@ -128,10 +126,12 @@ class Loop:
                         )
                         self._advance(runner, history, count, last)
                         report(count)
-                        if history.steps == 1 and worth:
+                        if history.steps == 1:
                             runner.consider((steps - 1) * self.heft / len(self.steps))
                         if (self.metrics or self.callback) and (last or ends_epoch):
-                            self._after_epoch(runner, history)
+                            with runner.paused():
+                                self._after_epoch(runner, history)
+                            history.reason = runner.reason
                     if history.steps == stop and stop in keep:
                         named = objective.model.named_parameters()
                         history.weights[stop] = {name: np.array(p.array) for name, p in named}
@@ -184,7 +184,6 @@ class Loop:
         if self.callback:
             answer = self.callback(history)
             history.stopped_early |= isinstance(answer, bool | np.bool_) and bool(answer)
-            runner.forget()  # it may have changed anything
         objective.model.train()
 
     def _note_scores(self, history: History, scores: list[float]) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import TypeAlias, cast
 
-from ..engine import Array, Value, ancestors, as_value, result_of
+from ..engine import Array, Value, ancestors, result_of
 from ..engine import operations as ops
+from ..engine.state import constant
 from ..engine.tensor import leaves_of
 from ..engine.transforms import one_value
 from ..losses import Loss
@@ -70,7 +71,7 @@ class Objective:
         """The loss on these rows, or on all, as one number."""
 
         def batch(*columns: Array) -> list[Value]:
-            return [_constant(x if rows is None else ops.index(x, rows)) for x in columns]
+            return [constant(x if rows is None else ops.index(x, rows)) for x in columns]
 
         output, first = self.output(x := batch(*data.x)), not data.prepared
         if self.known is not None:
@@ -108,9 +109,17 @@ class Objective:
 
     def scores(self, metrics: Metrics, data: Rows) -> dict[str, float]:
         """Each metric on all of these rows. It gets what the loss gets."""
-        output = self.output([*map(_constant, data.x)])
-        targets = self.layout.targets([*map(_constant, data.given_y)])
-        found = {name: one_value(metric(output, *targets)) for name, metric in metrics.items()}
+        output, y = self.output([*map(constant, data.x)]), [*map(constant, data.given_y)]
+        shapes = {getattr(x, "shape", None) for x in (output, *y)}
+        if isinstance(output, Value) and shapes == {(len(data),), (len(data), 1)}:
+            y = [x.reshape(output.shape) for x in y]  # or their difference would be n x n
+        found = {name: one_value(f(output, *self.layout.targets(y))) for name, f in metrics.items()}
+        for name, score in found.items():
+            if score.size != 1 and score.shape[:1] != (len(data),):
+                raise ValueError(
+                    f"the metric {name!r} gave shape {score.shape}: it must give one number, or "
+                    "one for each row"
+                )
         return {name: score.mean().item() for name, score in found.items()}
 
     def penalized(self, rows: Array) -> Value:
@@ -128,11 +137,6 @@ class Objective:
 
 
 _CALLED = "__call__", "forward"
-
-
-def _constant(x: Array) -> Value:
-    """As a Value that needs no gradient. A new leaf would make floats of integers."""
-    return as_value(x) if x.dtype.kind == "f" else as_value(0).apply(ops.identity, x)
 
 
 def _one_a_row(prediction: Value, rows: int) -> Value:

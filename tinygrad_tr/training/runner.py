@@ -1,13 +1,18 @@
 """Running many steps, in Python or compiled, in chunks short enough for progress and Ctrl-C."""
 
+import contextlib
 import time
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from importlib.util import find_spec
+from types import FunctionType
 
 import numpy as np
 
-from ..compiler import COMPILING, Code, Outcome, RecordingError, Step, foreign, reach
+from ..compiler import COMPILING, Code, Outcome, RecordingError, Step
+from ..compiler.kinds import is_known
+from ..compiler.safety import Changed, doubt, is_all_ours, snapshot_of
+from ..compiler.snapshot import Snapshot
 from ..engine import Array, Checkpoint, Stream, Value, walk
 from ..engine.operations import all_finite
 from ..nn.module import members, state_of
@@ -15,7 +20,8 @@ from ..optim import Optimizer
 
 _CHUNK_SECONDS = 0.08
 _STEPS_TO_COMPILE = 800  # steps in Python that take as long as compiling one
-STEPS_TO_RECORD = 25  # the same for recording one whose machine code exists
+_STEPS_TO_RECORD = 25  # the same for recording one whose machine code exists
+_LARGE = 3000  # nodes in a graph
 _TOO_SHORT = "the run is too short for compiling to pay"
 
 _steps_asked: Counter[int] = Counter()
@@ -32,16 +38,12 @@ def descend(cost: Value, optimizer: Optimizer, *outputs: Array) -> Outcome:
     return Outcome(list(outputs), [x.array for x in (cost, *optimizer.params, *memory)])
 
 
-def _reason_for_python(code: Code, steps: float, shapes: Hashable) -> str | None:
-    """Why the default is not to compile; runs of the same structure add up until it pays."""
-    if steps < STEPS_TO_RECORD:
-        return _TOO_SHORT
-    if culprit := foreign(reach(code)):
-        return f"{culprit} is your own code: compile=True compiles it too"
+def _structure(code: Code, snapshot: Snapshot, shapes: Hashable) -> int:
+    """What runs that could share their machine code have in common."""
     found = (x for _, x in members(dict(code)))
-    parts = ((x.shape, x.dtype) if isinstance(x, Value) else type(x) for x in found)
-    _steps_asked[key := hash((*parts, shapes))] += round(steps)
-    return None if _steps_asked[key] >= _STEPS_TO_COMPILE else _TOO_SHORT
+    parts = ((x.shape, x.dtype) if isinstance(x, Value) else type(x).__name__ for x in found)
+    functions = (x.__code__ for _, x in snapshot.reached.values() if type(x) is FunctionType)
+    return hash((*parts, frozenset(functions), shapes))
 
 
 class Runner:
@@ -64,30 +66,57 @@ class Runner:
         self.state: list[Value | Stream] = [*found.leaves.values(), *found.streams.values()]
         self.code, self.shapes = code, shapes
         self.reason = {None: _TOO_SHORT, False: "compile=False"}.get(compile)  # for using Python
+        self.structure = 0
+        self.snapshot: Snapshot | None = None
+        self.forgiven, self.changes, self.taken = False, 0, 0
+        self.attempts = 2  # a first call may set things up, so one change of state is forgiven
         if compile:
-            self._start()
+            self._start(is_all_ours(snapshot_of(code, vouched=True)))
         self.consider(length)
 
     def consider(self, length: float) -> None:
         """Compile after all, if that pays with the work of so many more usual steps."""
-        if self.reason == _TOO_SHORT:
-            self.reason = _reason_for_python(self.code, length, self.shapes)
-            if self.reason is None:
-                self._start()
+        if self.reason != _TOO_SHORT or length < _STEPS_TO_RECORD:
+            return
+        ours = is_all_ours(snapshot := snapshot_of(self.code))
+        if len(_steps_asked) > 1000:
+            _steps_asked.clear()
+        self.structure = _structure(self.code, snapshot, self.shapes)
+        _steps_asked[self.structure] += round(length)  # short runs add up until compiling pays
+        if not ours and (problem := doubt(snapshot)):
+            self.reason = problem
+        elif _steps_asked[self.structure] >= _STEPS_TO_COMPILE:
+            self.reason = None
+            self._start(ours)
 
-    def _start(self) -> None:
+    def _start(self, ours: bool) -> None:
         if find_spec("llvmlite") is None:
             return self._give_up(RecordingError("compiling needs llvmlite: install it"))
         with COMPILING:
             from ..compiler.runner import CompiledRunner
 
-            checked = self.insist and foreign(reach(self.code))  # our own code needs no watching
-            self.machine = CompiledRunner(self.steps, self.code if checked else None)
+            self.machine = CompiledRunner(self.steps, None if ours else self.code, self.insist)
 
-    def forget(self) -> None:
-        """Record the steps anew when they are next due."""
-        if self.reason is None:
-            self.machine.forget()
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """While a user's code runs between steps. What it changes, the steps must see."""
+        if self.reason is not None:
+            yield
+            return
+        self.snapshot = snapshot = self.snapshot or snapshot_of(self.code)
+        fixed = [*self.machine.constant]
+        numbers = [x.array.tobytes() for x in fixed]
+        yield
+        seen = all(is_known(x) for _, x in snapshot.reached.values())
+        if seen and snapshot.holds() and numbers == [x.array.tobytes() for x in fixed]:
+            return
+        self.snapshot, self.changes = None, self.changes + 1
+        self.machine.forget()
+        self.machine.code = None if is_all_ours(snapshot_of(self.code)) else self.code
+        if not self.insist and self.changes > 5 + self.taken / _STEPS_TO_RECORD:
+            self.reason = (
+                f"{snapshot.changed() or 'a buffer'} changes too often for compiling to pay"
+            )
 
     def _give_up(self, error: RecordingError) -> None:
         if self.insist:
@@ -102,25 +131,38 @@ class Runner:
             if not count:  # where machine code gave up, Python finds out why
                 if (outputs := self._in_python(self.steps[plan[done]])) is None:
                     break
-                self.reason = self.reason or "a step met numbers that only Python handles exactly"
+                if not self.forgiven:
+                    self.reason = (
+                        self.reason or "a step met numbers that only Python handles exactly"
+                    )
             done += count or 1
             collected += outputs or []
+        self.taken += done
         pace = len(plan) / max(time.perf_counter() - start, 1e-6)
         self.chunk = max(1, min(int(pace * _CHUNK_SECONDS), 1 << 16))
         return done, np.concatenate(collected, axis=None)
 
     def _compiled(self, plan: Array) -> tuple[int, list[Array] | None]:
+        self.forgiven = False
         try:
             with Checkpoint(self.state):
                 count, outputs = self.machine.run(plan)
         except RecordingError as error:
-            self._give_up(error)
+            self.attempts -= 1
+            self.forgiven = isinstance(error, Changed) and self.attempts > 0
+            if self.forgiven:  # Python's call may change what the other steps were recorded with
+                self.machine.forget()
+            else:
+                self._give_up(error)
             return 0, None
         return count, [outputs]
 
     def _in_python(self, step: Step) -> list[Array] | None:
         with Checkpoint(self.state) as before:
+            start = Value(0).number
             outputs, finite = step()
+            if Value(0).number - start > _LARGE:  # no short run should have to pay for that
+                _steps_asked.pop(self.structure, None)
             if all(map(all_finite, finite)):
                 return outputs
             before.restore()

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..engine import Array, Value
 from ..engine.notes import REARRANGING
+from ..engine.tensor import leaves_of
 from .subgraph import MOST_SPELLED, Backward, Port, Unit, calls_of
 from .symbols import MOST_SYMBOLS, Opaque, Symbol, is_elementwise, name_of, text
 
@@ -44,10 +45,12 @@ class Formulas:
         """The name, and what it stands for."""
         if self.unit.maker is None:
             return f"{self.name} = {text(self.result)}"
+        parents = [port.parent for port in self.graph.ports(self.unit) if port.parent is not None]
+        call = next((c for c in calls_of(self.unit.node) if c.start == self.unit.start), None)
+        given = leaves_of(call.again[1:]) if call and call.again else []
+        order = {x: i for i, x in enumerate(given) if isinstance(x, Value)}  # that of the arguments
         names = [
-            self.graph.names[port.parent]
-            for port in self.graph.ports(self.unit)
-            if port.parent is not None
+            self.graph.names[x] for x in sorted(parents, key=lambda x: order.get(x, len(given)))
         ]
         # A logarithm that also looks at the logits has no second argument.
         short = len("".join(names)) < 12 and not self.from_logits()
