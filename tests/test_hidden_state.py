@@ -87,6 +87,7 @@ ACT = {
     "counter": "a = 0\ndef k():\n global a; a += 1\n return 1 + 1 / a",
     "nonlocal": "def m(a):\n def k():\n  nonlocal a; a += 1\n  return 1 / a\n return k\nk = m(1)",
     "class count": "class C: a = 1\ndef k():\n C.a += 1\n return 1 / C.a",
+    "private": "class C: _calls = 1\nc = C()\ndef k():\n c._calls += 1\n return 1 / c._calls",
     "late": "a = [0]\ndef k():\n a[0] += 1\n return 1 + (a[0] > 4)",
     "log": "def k(a=[]):\n a.append(1)\n return 1 / len(a)",
     "in place": "a = np.ones(1)\ndef k():\n a[0] *= 0.9\n return a[0]",

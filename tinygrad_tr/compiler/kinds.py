@@ -86,7 +86,7 @@ def is_known(x: object) -> bool:
     if isinstance(x, types.ModuleType | types.FunctionType):
         return is_users(x) and not (isinstance(x, types.ModuleType) and "__getattr__" in vars(x))
     kind = x if isinstance(x, type) else type(x)
-    if hasattr(kind, "__array__") and not is_ours(kind):  # another library's array or table
+    if hasattr(kind, "__array__"):  # another library's array or table, or a subclass of Value
         return False
     # A class that was written in C keeps its state where we cannot see it.
     return all(b in _BASES or is_ours(b) or (is_users(b) and _in_python(b)) for b in kind.__mro__)

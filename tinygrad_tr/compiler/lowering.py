@@ -19,7 +19,8 @@ Source: TypeAlias = Value | Stream | Array
 Sources: TypeAlias = dict[Hashable, tuple[int, Source]]  # each with its slot
 Argument: TypeAlias = Node | Array
 
-# Multiplications in one product. Beyond this, BLAS's blocking and threads pay.
+# Multiplications in one product. Beyond this, BLAS's blocking and threads pay; and ten times sooner
+# on a processor with narrower vectors than AVX-512's, whose registers hold smaller tiles.
 _BLAS_WINS = 100_000_000 // max(os.cpu_count() or 1, 2)
 _FEW = 64  # elements of a constant that goes by its contents, and not by its address
 _REDUCTIONS = {ops.total: ops.add, ops.largest: ops.maximum, ops.smallest: ops.minimum}
@@ -217,7 +218,8 @@ class Lowering(Assembler):
         return self.view(x, "d" if kind == "?" or ops.is_long(np.empty(0, kind), count) else kind)
 
     def matmul(self, a: View, b: View, shape: tuple[int, ...]) -> View:
-        if len(a.shape) == len(b.shape) == 2 and math.prod(shape) * b.shape[0] > _BLAS_WINS:
+        most = _BLAS_WINS if self.target.lanes("d") == 8 else _BLAS_WINS // 10
+        if len(a.shape) == len(b.shape) == 2 and math.prod(shape) * b.shape[0] > most:
             kind, views = self.kind(a), (self.stored(a), self.stored(b))
             return self.add(program.Callout(kind, shape, views, ops.matmul, (kind, kind)))
         # As (..., rows, inner, 1) times (..., 1, inner, columns), summed over the inner axis.

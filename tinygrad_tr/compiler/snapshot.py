@@ -28,6 +28,7 @@ import numpy as np
 from ..engine import Operation, Stream, Value
 from ..nn import Module, randomness
 from ..nn.module import members
+from ..optim import Optimizer
 from .kinds import ATOMS, is_ours, is_users
 
 Code: TypeAlias = Mapping[str, object]  # the objects that a step calls, under names to report
@@ -37,16 +38,10 @@ UNWATCHED = frozenset({"_position", "_calls"})  # the library's own, which it ca
 _HOOKS = {"forward", "each", "step", "change"}  # methods of ours that users replace
 _MAKERS, _TEXTS = {"__init__", "__post_init__", "__new__"}, {"__repr__", "__str__", "__format__"}
 _ON_DEMAND = _MAKERS | _TEXTS  # special methods that run only if some code asks for them
-_INERT = {
-    "__dict__",
-    "__weakref__",
-    "__annotations__",
-    "__doc__",
-    "__module__",
-    "__slotnames__",
-    "__orig_bases__",
-}
+_INERT = {"__dict__", "__weakref__", "__annotations__", "__doc__", "__module__"}
+_INERT |= {"__slotnames__", "__orig_bases__"}
 _ANY_NAME = {"getattr", "setattr", "hasattr", "delattr", "vars", "__dict__"}
+_WRAPPERS = MethodType, BuiltinMethodType, property, staticmethod, classmethod, functools.partial
 _WRAPPED = "__func__", "__self__", "fget", "fset", "func", "args", "keywords"
 
 
@@ -207,24 +202,18 @@ class Snapshot:
         kind = type(x)
         if isinstance(x, Stream):
             self.streams.append(x)
-        if kind in (
-            MethodType,
-            BuiltinMethodType,
-            property,
-            staticmethod,
-            classmethod,
-            functools.partial,
-        ):
+        if kind in _WRAPPERS:
             parts = (getattr(x, name, None) for name in _WRAPPED)
             self._waiting += ((path, part) for part in parts if not isinstance(part, ModuleType))
         elif isinstance(space := getattr(x, "__dict__", None), dict):
             self._copy(path, functools.partial(len, space))
             self._undo.append(functools.partial(_drop_new, space, set(space)))
             if is_users(kind):
-                self._place(path, functools.partial(type, x), follow=False)
+                for read in type, vars:  # either can be replaced as a whole
+                    self._place(path, functools.partial(read, x), follow=False)
                 self._by_name.append((path, x, set()))
             else:
-                for name in space.keys() - self._unwatched:
+                for name in space.keys() - (self._unwatched if is_ours(kind) else set()):
                     self._entry(f"{path}.{name}", space, name)
         if is_users(kind) or is_ours(kind):
             self._class(path, kind, named=False)
@@ -259,10 +248,10 @@ class Snapshot:
     def _function(self, path: str, f: FunctionType) -> None:
         users, code = is_users(f), f.__code__
         for name, cell in zip(code.co_freevars, f.__closure__ or ()):
-            if name == "__class__" or not users:  # for super(); or ours, which never changes
-                self._waiting += (
-                    [(name, cell.cell_contents)] if name != "__class__" and _is_set(cell) else []
-                )
+            if name == "__class__":  # for super(), whose class is met through `self`
+                continue
+            if not users:  # ours never change
+                self._waiting += [(name, cell.cell_contents)] if _is_set(cell) else []
             elif _is_set(cell):
                 self._attribute(name, cell, "cell_contents")
             else:
@@ -290,7 +279,8 @@ class Snapshot:
             space, is_module = vars(x), isinstance(x, ModuleType)
             for name in sorted(self.names & _offered(x) if is_module else space.keys() - done):
                 special = name.startswith("__") and name not in _ON_DEMAND
-                if name in done or name in self._unwatched or name in _INERT or "dataclass" in name:
+                carried = name in self._unwatched and isinstance(x, Stream | Optimizer)
+                if name in done or carried or name in _INERT or name.startswith("__dataclass"):
                     continue
                 if special and _is_generated(space.get(name)):
                     self._ours |= {*vars(x).get("__dataclass_fields__", ())}

@@ -18,7 +18,7 @@ _ENCODINGS = *_UNICODE, "cp1254", "cp857", "mac-turkish"
 
 def text_rows(path: Path, content: bytes, encoding: str | None) -> Rows:
     """Rows cut at the separator that the file names, or else at the likeliest one."""
-    height = max(content.count(b"\n"), content.count(b"\r"))
+    height = content.count(b"\n" if b"\n" in content[:1_000_000] else b"\r")
     check_size(path, height <= MOST_ROWS + SAMPLE)
     import chardet
 

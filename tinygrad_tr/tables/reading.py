@@ -239,6 +239,6 @@ def read(
     return {
         column.name: column.numbers("typo_read")
         if column.name not in text and column.is_numeric()
-        else np.array(column.texts, object)[column.codes]
+        else np.array(column.texts, object).take(column.codes)
         for column in map(table.__getitem__, table.headers)
     }

@@ -64,28 +64,31 @@ def open_sheet(path: Where, sheet: str | None = None, encoding: str | None = Non
     file = (
         workbook_rows(path, content, sheet) if is_workbook else text_rows(path, content, encoding)
     )
-    lines, again = itertools.tee(file.cells)
-    filled = ((i, row) for i, row in enumerate(again) if any(map(is_filled, row)))
-    if not (sample := list(itertools.islice(filled, SAMPLE))):
+    rest, head, sample = iter(file.cells), [], []
+    for i, row in enumerate(rest):
+        head.append(row)
+        sample += [(i, row)] * any(map(is_filled, row))
+        if len(sample) == SAMPLE:
+            break
+    if not sample:
         raise mistake("table_empty", path=path)
-    del filled, again  # or they would keep every row
     header = find_header([row for _, row in sample])
     width, start = len(header.names), sample[header.start][0]
     check_size(path, sum(map(bool, header.names)) <= MOST_COLUMNS)
     check_size(path, (file.height - SAMPLE) * width <= MOST_CELLS)
     if all(map(is_number, header.names)):
         raise mistake("no_header", path=path, row=file.first + start)
-    cells, grid = _grid(path, itertools.islice(lines, start, None), width, file.first + start)
+    cells, grid = _grid(path, itertools.chain(head[start:], rest), width, file.first + start)
     used = np.fromiter(map(is_filled, cells), bool, len(cells))
-    kept = np.flatnonzero(used[grid].any(1))
+    kept = np.flatnonzero(used.take(grid).any(1))
 
     skipped = {file.first + i: "title" for i, _ in sample[: header.start]}
     heads, kept = np.split(kept, [header.stop - header.start])
-    for head in grid[heads]:  # files that were pasted together repeat it
-        alike = kept[grid[kept, at := used[head].argmax()] == head[at]]
-        repeats = alike[(grid[alike] == head).all(1)]
+    for title in grid[heads]:  # files that were pasted together repeat it
+        alike = kept[grid[kept, at := used[title].argmax()] == title[at]]
+        repeats = alike[(grid[alike] == title).all(1)]
         skipped |= dict.fromkeys((repeats + file.first + start).tolist(), "header")
-        kept = kept[~np.isin(kept, repeats)]
+        kept = kept[~np.isin(kept, repeats)] if len(repeats) else kept
     if header.service and "DistributionChannel" in header.names and "preview" in cells:
         trial = grid[kept, header.names.index("DistributionChannel")] == cells.index("preview")
         trial &= not trial.all()  # then it is a trial of this program too
@@ -96,7 +99,7 @@ def open_sheet(path: Where, sheet: str | None = None, encoding: str | None = Non
     if not len(kept):
         raise mistake("table_no_rows", path=path)
 
-    across, slots = np.ascontiguousarray(grid[kept].T), np.empty(len(cells), np.int32)
+    across, slots = np.ascontiguousarray(grid.take(kept, 0).T), np.empty(len(cells), np.int32)
     names = {i: name for i, name in enumerate(header.names) if name or used[across[i]].any()}
     places = dict(zip(told_apart(names), names))
     columns = {name: _cells(cells, across[i], slots) for name, i in places.items()}
@@ -129,9 +132,9 @@ def _cells(cells: list[Cell], codes: Array, slots: Array) -> Cells:
     """One column's own cells, found without sorting. `slots` is room for a number for each cell."""
     codes = codes.astype(np.intp)
     slots[codes] = rows = np.arange(len(codes), dtype=np.int32)
-    own = codes[slots[codes] == rows]  # one row with each cell has kept the slot
+    own = codes[slots.take(codes) == rows]  # one row with each cell has kept the slot
     slots[own] = rows[: len(own)]
-    return Cells(list(map(cells.__getitem__, own.tolist())), slots[codes])
+    return Cells(list(map(cells.__getitem__, own.tolist())), slots.take(codes))
 
 
 def _is_total(row: list[Cell]) -> bool:
