@@ -18,7 +18,7 @@ SURVEYS = {
     "steak-risk-survey.csv": ("Do you ever gamble?", {"index_col": 0, "skiprows": [1]}),
     "student-por.csv": ("G3", {"sep": ";", "usecols": lambda name: name not in ("G1", "G2")}),
 }
-# From the R packages that they are named after. Only the penguins helped to choose our defaults.
+# From the R packages that they are named after. Of these, only the penguins shaped our defaults.
 PUBLIC = {
     "palmerpenguins/penguins": "species",
     "carData/Chile": "vote",

@@ -29,7 +29,7 @@ from ..engine import Operation, Stream, Value
 from ..nn import Module, randomness
 from ..nn.module import members
 from ..optim import Optimizer
-from .kinds import ATOMS, is_ours, is_users
+from .kinds import ATOMS, home_of, is_ours, is_users
 
 Code: TypeAlias = Mapping[str, object]  # the objects that a step calls, under names to report
 
@@ -304,7 +304,8 @@ class Snapshot:
 
 def _is_generated(f: object) -> bool:
     """By `dataclass`. Such a method uses the fields, and nothing else."""
-    return isinstance(f, FunctionType) and f.__code__.co_qualname.startswith("__create_fn__")
+    name = f.__code__.co_qualname if isinstance(f, FunctionType) else ""
+    return name.startswith("__create_fn__") or home_of(f) == "dataclasses"
 
 
 def _offered(module: object) -> set[str]:
@@ -328,7 +329,8 @@ def _contents(x: "np.ndarray[Any, Any]") -> tuple[object, ...]:
 
 def _put_array(x: "np.ndarray[Any, Any]", contents: tuple[Any, ...]) -> None:
     if _contents(x) != contents and not x.dtype.hasobject:
-        x.shape = contents[0]
+        if x.shape != contents[0]:
+            x.resize(contents[0], refcheck=False)
         x[...] = np.frombuffer(contents[2], contents[1]).reshape(contents[0])
 
 
