@@ -211,7 +211,7 @@ def test_a_metric_meets_its_targets_row_by_row_and_gives_one_number():
     history = tg.fit(*arguments, metrics={"own": lambda p, y: np.mean((p - y) ** 2)})
     assert_allclose(history.metrics["own"], losses.MSE()(model(X), Y).item())
     with pytest.raises(ValueError, match="one number"):
-        tg.fit(*arguments, metrics={"table": lambda p, y: np.eye(2)})
+        tg.fit(*arguments, metrics={"table": lambda p, y: np.eye(12)})
     assert tg.metrics.accuracy(np.eye(7)[TOKENS], TOKENS) == 1
 
 

@@ -109,6 +109,7 @@ def test_scales_keep_their_order(scale):
         "Şube 1|Şube 2|Şube 3",
         "6 months|1 year|2 years",
         "250-500 g|1-2 kg|2 kg+",
+        "$500-$900|$1k-$5k|$6k-$9k",
         "500-900 TL|1 bin - 5 bin TL|5 bin TL üzeri",
         "Never|2-3 times a week|4-6 times a week|Once a week",
     ],
@@ -118,7 +119,7 @@ def test_no_order_is_made_up(options):
 
 
 def test_people_are_linked_by_any_spelling_of_any_identifier(tmp_path):
-    phones = "0500 000 00 {:02}", "+90 (500) 00000{:02}", "050000000{:02}"
+    phones = "0500 000 00 {:02}", "+90 (500) 00000{:02}", "0090 50000000{:02}"
     rows = [
         [f"p{i}@example.com" * (k > 0), phone.format(i) * (k < 2 or i % 2), i + k / 7, k % 2]
         for i in range(60)

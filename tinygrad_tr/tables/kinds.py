@@ -38,7 +38,7 @@ _DATE = re.compile(
 )
 _CLOCK = re.compile(r"\d{1,2}:\d\d(:\d\d)?( ?[^\W\d]{2})?")
 _DOTTED_TIME = re.compile(r"[012]\d\.[0-5]\d|\d{9,13}")  # as Turkish writes 14:30, or Unix a date
-PHONE = re.compile(r"\+?(?:[ ()-]{0,3}[0-9]){10,13}")
+PHONE = re.compile(r"\+?(?:[ ()-]{0,3}[0-9]){10,14}")
 _IP = re.compile(r"(\d{1,3}\.){3}(\d{1,2}|[12]\d\d)|([\da-f]{0,4}:){3,7}[\da-f]{1,4}")
 
 
@@ -70,7 +70,7 @@ def kind_of(column: Column) -> str:
     numeric = column.could_be_numbers()
     if many and _TIMESTAMP.search(header) and (not numeric or mostly(_DOTTED_TIME.fullmatch)):
         return "timestamp"
-    if mostly(PHONE.fullmatch) and len({len(re.sub(r"\D", "", a)) for a in sample}) <= 3:
+    if mostly(PHONE.fullmatch) and len({len(re.sub(r"\D", "", a)) for a in sample}) <= 4:
         return "identifier"
     hinted = many and bool(_ROW_NUMBER.search(header))
     if hinted and _THING.search(header) and 2 * different <= rows:

@@ -97,7 +97,8 @@ def _by_number(keys: list[str]) -> list[tuple[float, ...] | None]:
 def _are_amounts(keys: list[str]) -> bool:
     """Not if they are names, as "Store 1" is; or if their units differ, as in 500 g and 2 kg."""
     units = {frozenset(found) for key in keys if (found := _UNITS.findall(key))}
-    if len(units) > 1 or (len(keys) > 12 and all(map(str.isdigit, keys))):
+    thousands = {bool(re.search(r"\d ?(k|m|bin|mil[ly]\w*)\b", key)) for key in keys}
+    if len(units) > 1 or len(thousands) > 1 or (len(keys) > 12 and all(map(str.isdigit, keys))):
         return False
     if all(re.fullmatch(r"\d\d? ?[-=.:)]?( \D*)?|\D*\(\d\d?\)", key) for key in keys):
         numbers = sorted(int(re.sub(r"\D", "", key)) for key in keys)

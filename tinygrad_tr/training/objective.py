@@ -115,7 +115,7 @@ class Objective:
             y = [x.reshape(output.shape) for x in y]  # or their difference would be n x n
         found = {name: one_value(f(output, *self.layout.targets(y))) for name, f in metrics.items()}
         for name, score in found.items():
-            if score.size != 1 and score.shape[:1] != (len(data),):
+            if score.size != 1 and score.shape not in ((len(data),), (len(data), 1)):
                 raise ValueError(
                     f"the metric {name!r} gave shape {score.shape}: it must give one number, or "
                     "one for each row"
