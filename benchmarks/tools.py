@@ -72,7 +72,7 @@ def scaling():
     model = tables.train(file(10_000), "q19").model
     jobs = {
         "grad, variables (autograd)": (functools.partial(derivative, "grad"), 1000),
-        "hessian, variables (autograd)": (functools.partial(derivative, "hessian"), 30),
+        "hessian, variables (autograd)": (functools.partial(derivative, "hessian"), 200),
         "gradcheck, elements (PyTorch)": (gradcheck, 200),
         "minimize, steps (autograd)": (minimize, 300),
         "viz.graph, nodes": (graph, 10_000),

@@ -157,3 +157,30 @@ def test_another_models_parameters_do_not_pass():
 @pytest.mark.parametrize("f", [np.square, np.sin, lambda x: np.sin(1 / x), lambda x: x.astype("f")])
 def test_right_rules_never_fail_at_any_magnitude(f):
     assert all(gradcheck(f, x).status != "fail" for x in np.geomspace(1e-20, 1e20, 97))
+
+
+def test_a_smooth_function_is_called_a_few_times_however_many_its_inputs():
+    calls = []
+    report = gradcheck(lambda x: calls.append(1) or x.tanh().sum(), np.linspace(-2, 2, 200))
+    assert report.status == "pass" and len(calls) < 20
+
+
+@pytest.mark.parametrize(
+    ("extra", "status"),
+    [
+        (lambda x: 1e-4 * x.data[137], "fail"),
+        (lambda x: x[137].detach() * x[3], "fail"),
+        (lambda x: x[100] if x[100] > 0 else 0, "inconclusive"),
+        (lambda x: x[100] if x[100] < 0 else 0, "inconclusive"),
+        (lambda x: np.where(x > 0, x, 0).sum(), "inconclusive"),
+    ],
+)
+def test_what_the_graph_lacks_is_found_among_many_inputs(extra, status):
+    x = np.arange(-100, 101) / 50
+    assert gradcheck(lambda x: x.tanh().sum() + extra(x), x).status == status
+
+
+def test_a_long_jacobian_keeps_an_infinite_slope_to_its_own_row():
+    x = np.arange(12.0)
+    with np.errstate(divide="ignore"):
+        np.testing.assert_array_equal(tg.jacobian(np.sqrt)(x), np.diag(0.5 / np.sqrt(x)))

@@ -279,3 +279,24 @@ def test_random_tensor_programs(processor, seed):
     assert_allclose(
         compiled, eager, rtol=0, atol=(1e-13 if exact else 32 * EPS32) * (1 + abs(eager).max())
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("f", [np.sin, np.cos])
+def test_sine_and_cosine_hold_near_their_zeros_and_far_out(f, dtype):
+    random = np.random.default_rng(0)
+    spread = random.normal(size=5000) * 10 ** random.uniform(-8, 12, 5000)
+    x = np.concatenate([spread, np.arange(-999, 700_000, 7) * np.pi / 2, [0, 1e30]]).astype(dtype)
+    fast, expected = tg.compile(lambda x: f(x)), f(x.astype(float)).astype(dtype)
+    fast(x)
+    assert fast.compiled and np.all(abs(fast(x) - expected) <= 3 * np.spacing(abs(expected)))
+
+
+def test_a_model_with_many_leaves_trains_as_in_python():
+    x, found = np.linspace(-1, 1, 8).reshape(4, 2), []
+    for compile in True, False:
+        net = tg.nn.MLP([2] * 36, "tanh", seed=0)
+        descent = tg.optim.Adam(net.parameters(), 0.01)
+        tg.fit(net, tg.losses.MSE(), descent, x, x, steps=5, compile=compile)
+        found.append(np.concatenate([p.data for p in net.parameters()], axis=None))
+    np.testing.assert_allclose(*found, rtol=1e-7, atol=1e-9)

@@ -14,8 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tinygrad_tr as tg
 from tinygrad_tr import Value
-from tinygrad_tr.engine import gradients
+from tinygrad_tr.engine import ancestors, gradients
 from tinygrad_tr.engine.operations import NUMPY
+from tinygrad_tr.engine.stacks import rerun
 
 
 def each(names, shapes, how=lambda f, *xs: f(*xs), space=np):
@@ -240,6 +241,21 @@ def test_compiled_equals_eager(part):
 
     flat = [x for xs in leaves for x in xs]
     assert_allclose(*both_ways(step, flat, [-0.9 * x.data for x in flat]), rtol=1e-9, atol=1e-11)
+
+
+@every_case
+def test_a_jacobian_from_stacked_passes_equals_one_from_single_passes(f, shapes):
+    def flat(xs):  # long enough to be stacked
+        return np.tile(np.concatenate([np.ravel(y) for y in parts(f(*xs))] + [xs[0].ravel()]), 8)
+
+    xs = inputs(shapes, 1)
+    y = flat(leaves := [*map(Value, xs)])
+    seed = np.random.default_rng(0).normal(size=y.size)
+    for block, expected in zip(tg.jacobian(flat)(xs), gradients(y, leaves, seed), strict=True):
+        assert_allclose(np.tensordot(seed, block, 1), expected, rtol=1e-9, atol=1e-9)
+    points = {x: np.stack([x.data, x.data * 1.001], -1) for x in leaves}
+    alone = rerun(ancestors(y), {x: both[..., 1][()] for x, both in points.items()}, False)
+    assert_allclose(rerun(ancestors(y), points).T, [y.data, alone], rtol=1e-9, atol=1e-9)
 
 
 def test_every_function_has_a_case(monkeypatch):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 _USUAL_STEPS = 2e-5, 4e-4  # steps are relative to each input's size, or to 1 if it is smaller
+FIRST_STEPS = [t * _USUAL_STEPS[0] for t in (1, -1, 2, -2)]  # all that most slopes need
 _LARGEST_STEP = 1e-2
 _RATIO = 5.3  # not whole, so that rounding does not repeat itself from one step to the next
 _RESOLUTION = 1e-3  # a pass needs the slope to be known at least this well

@@ -1,18 +1,22 @@
 """A function under test, seen as a map from one flat float64 vector to a few numbers."""
 
+import bisect
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple, cast
+from contextlib import contextmanager, suppress
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..engine import Array, Checkpoint, Value, ancestors, result_of, switch, walk
+from ..engine.stacks import points_at_once, rerun
 from ..engine.transforms import leaves_in
 from ..engine.trees import flatten, map_tree
-from .differences import Estimate, Noise, judge
+from .differences import FIRST_STEPS, Estimate, Noise, judge
+
+Rises: TypeAlias = dict[float, list[float]]  # for each step, how far each output moved
 
 _MOST_OUTPUTS = 32  # beyond this, two random combinations of the outputs stand for them all
 _DIRECTIONS = 6
@@ -78,11 +82,16 @@ class FlatFunction:
         rounding = Noise(float(noise) / abs(self.gain), coarsest)
         return np.concatenate(slopes, axis=None) / self.gain, rounding
 
+    def _split(self, x: Array) -> dict[Value, Array]:
+        """Each leaf's part of a point, or of a stack of points."""
+        parts = (x[span.start : span.stop] for span in self.spans)
+        return {v: part.reshape(v.shape + x.shape[1:])[()] for v, part in zip(self.leaves, parts)}
+
     def at(self, x: Array) -> Array:
         """The flat result at another point."""
         before = Checkpoint(self.leaves)
-        for leaf, span in zip(self.leaves, self.spans):
-            leaf.assign(x[span.start : span.stop].reshape(leaf.shape)[()])
+        for leaf, numbers in self._split(x).items():
+            leaf.assign(numbers)
         try:
             y = np.ravel(result_of(self.f).array).astype(float)
         except ValueError:  # a step may leave the function's domain
@@ -101,29 +110,66 @@ class FlatFunction:
     def is_repeatable(self) -> bool:
         return all(np.array_equal(self.at(self.x), self.y, equal_nan=True) for _ in range(3))
 
-    def compare(self, span: range, name: str) -> list[Comparison]:
+    @functools.cached_property
+    def _graph_is_all(self) -> bool:
+        """Whether the graph gives the function's very bits nearby: no cut, no branch is near."""
+        if set(self.leaves).isdisjoint(self.nodes):
+            return False
+        signs = np.sign(np.random.default_rng(1).normal(size=(2, len(self.x))))
+        points = [self.x + t * self.scale * side for t in FIRST_STEPS[2:] for side in signs]
+        return all(
+            np.array_equal(np.ravel(rerun(self.nodes, self._split(x), False)), self.at(x))
+            for x in points
+        )
+
+    def _first_changes(self, span: range) -> Iterator[Rises]:
+        """For each element, how the result changes over the first steps, if the graph can tell."""
+        count = points_at_once(self.nodes) // len(FIRST_STEPS)
+        for start in range(0, len(span), count or len(span)):
+            part = np.array(span[start : start + (count or len(span))])
+            stack = None
+            with suppress(ValueError):  # a step may leave the function's domain
+                if count and len(self.x) > _DIRECTIONS and self._graph_is_all:
+                    # The last point stays put: a stack may round in its own way.
+                    points = np.tile(self.x[:, None], len(FIRST_STEPS) * len(part) + 1)
+                    moves = np.outer(self.scale[part], FIRST_STEPS).ravel()
+                    points[part.repeat(len(FIRST_STEPS)), np.arange(len(moves))] += moves
+                    stack = rerun(self.nodes, self._split(points)).reshape(len(self.y), -1).T
+            if stack is None:
+                yield from ({} for _ in part)
+            else:
+                changes = self._combined(stack[:-1] - stack[-1])
+                changes = changes.reshape(len(part), len(FIRST_STEPS), -1)
+                yield from (dict(zip(FIRST_STEPS, each)) for each in changes.tolist())
+
+    def _combined(self, change: Array) -> Array:
+        return change if self.every_output else change @ self.seeds.T
+
+    def compare(self, span: range, name: str, known: Rises | None = None) -> list[Comparison]:
         """The slopes along one element, or along a random direction within several."""
         part, single = slice(span.start, span.stop), len(span) == 1
         direction = self.scale[part] * (1 if single else self._signs(len(span)))
         # Steps go down to an element's last digits: a pole or a period may lie that close.
         smallest = max(5e-16 * min(abs(self.x[span.start]) or 1, 1), 1e-45) if single else 1e-12
 
-        @functools.cache
-        def rises(t: float) -> list[float]:
-            x = self.x.copy()
-            x[part] += t * direction
-            change = self.at(x) - self.y
-            return (change if self.every_output else self.seeds @ change).tolist()  # type: ignore[no-any-return]
+        rises = known or {}
+
+        def rise(j: int, t: float) -> float:
+            if t not in rises:
+                x = self.x.copy()
+                x[part] += t * direction
+                rises[t] = self._combined(self.at(x) - self.y).tolist()
+            return rises[t][j]
 
         element, unit = None, 1.0
         if single:
-            k = int(np.searchsorted(self.ends, span.start, side="right"))
+            k = bisect.bisect(self.ends, span.start)
             element = _index(span.start - self.spans[k].start, self.leaves[k].shape)
             name, unit = self.names[k], float(direction[0])
         comparisons = []
         for j, analytic in enumerate((self.slopes[:, part] @ direction).tolist()):
-            rise = functools.partial(lambda j, t: rises(t)[j], j)
-            verdict, found = judge(analytic, rise, smallest, self.noise[j], self.floor)
+            along = functools.partial(rise, j)
+            verdict, found = judge(analytic, along, smallest, self.noise[j], self.floor)
             verdict = "imprecise" if self._is_swamped(j, found) else verdict
             output = _index(j, self.result.shape) if self.every_output else None
             numbers = (n / unit for n in (analytic, found.slope, found.error, found.gap))
@@ -144,7 +190,8 @@ class FlatFunction:
         comparisons = []
         for span, name in groups:
             if len(self.x) <= affordable or len(span) <= max(_DIRECTIONS, affordable / len(groups)):
-                comparisons += [c for i in span for c in self.compare(range(i, i + 1), name)]
+                for i, known in zip(span, self._first_changes(span)):
+                    comparisons += self.compare(range(i, i + 1), name, known)
                 continue
             for _ in range(_DIRECTIONS):
                 found = self.compare(span, name)
@@ -170,7 +217,7 @@ def _worst(comparisons: list[Comparison]) -> tuple[int, float]:
 
 
 def _index(flat: int, shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(flat, shape)))
+    return tuple(map(int, np.unravel_index(flat, shape))) if shape else ()
 
 
 @contextmanager

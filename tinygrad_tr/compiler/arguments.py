@@ -1,5 +1,6 @@
 """A compiled function's arguments: arrays, whose numbers may vary, and all else, which may not."""
 
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ def varies(x: object) -> bool:
 
 def describe(x: Any, arrays: list[Array]) -> tuple[object, ...]:
     """What a recording needs to be the same in a later call. The numbers are added to `arrays`."""
-    if (kind := type(x)) is tuple or kind is list:
-        return kind, *[describe(item, arrays) for item in x]
-    if kind in _NUMBERS:
+    if (kind := type(x)) in _NUMBERS:
         arrays.append(x)
         return kind, x.shape, x.dtype
+    if kind is tuple or kind is list:
+        return kind, *map(describe, x, repeat(arrays))
     if kind is dict:
         return kind, describe([*x], []), describe([*x.values()], arrays)
     if varies(x):

@@ -49,7 +49,7 @@ class Call:
     """Every leaf in reach is an input, as the user may change it between calls.
 
     Machine code reads one block of memory and fills another. Only if it succeeds do the leaves get
-    their new numbers, from a copy, so nothing that was handed out is ever overwritten.
+    their new numbers, as copies, so nothing that was handed out is ever overwritten.
     """
 
     def __init__(
@@ -143,12 +143,9 @@ class Call:
         return len(self.outputs) - 1
 
     def _numbers(self, x: Array) -> Builder:
-        at = self._output(x)  # an array is copied, or it would keep the whole block alive
-        return (
-            (lambda found: np.array(found[at]))
-            if isinstance(x, np.ndarray)
-            else operator.itemgetter(at)
-        )
+        pick = operator.itemgetter(self._output(x))
+        no_axes = isinstance(x, np.ndarray) and not x.shape
+        return (lambda found: np.array(pick(found))) if no_axes else pick
 
     def _builder(self, x: Any) -> Builder:
         if type(x) in ATOMS or id(x) in self.snapshot.reached:
@@ -199,6 +196,7 @@ class Call:
         self.layouts = _layout([x.array for x in self.inputs]), _layout(self.outputs)
         self.block, self.filled = (machine.aligned(layout.itemsize) for layout in self.layouts)
         self.views = dict(zip(self.inputs, _fields(self.block, self.layouts[0])))
+        self.output_views = _fields(self.filled, self.layouts[1])
         self.argument_views = [self.views[x] for x in self.given]
         size = _layout(self.outputs[: len(self.written)]).itemsize - 8
         self.carried = self.block[:size], self.filled[:size]
@@ -222,7 +220,7 @@ class Call:
     def fits(self) -> bool:
         """Whether all is as it was when the call was recorded."""
         same = self.snapshot.holds() or self.snapshot.changed() is None
-        return same and bulk.gradient_flags(self.leaves) == self.flags
+        return same and (not self.leaves or bulk.gradient_flags(self.leaves) == self.flags)
 
     def difference(self) -> str:
         return self.snapshot.changed() or "which leaves have a gradient"
@@ -230,7 +228,7 @@ class Call:
     def run(self, arrays: list[Array]) -> tuple[bool, object]:
         """Whether machine code could do it, and the result. If not, nothing has changed."""
         lent: list[tuple[Value, Array]] = []
-        if not bulk.hold(self.held, self.last):
+        if self.held and not bulk.hold(self.held, self.last):
             for leaf, (array, is_lent) in zip(self.held, bulk.arrays_of(self.held)):
                 self.views[leaf][...] = array
                 lent += [(leaf, array)] * (is_lent and leaf in self.in_place)
@@ -248,7 +246,7 @@ class Call:
         if not self.execute():
             return False, None
 
-        found = [*_fields(self.filled.copy(), self.layouts[1])]
+        found = [*map(np.ndarray.copy, self.output_views)]
         for i, dtype, scalar in self.recast:
             found[i] = dtype.type(found[i][0]) if scalar else found[i].astype(dtype)
         if self.written:

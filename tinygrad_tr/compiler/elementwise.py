@@ -23,6 +23,9 @@ class _Format(NamedTuple):
 
 _FORMATS = {"d": _Format("i64", 52, 1023, 6, 10), "f": _Format("i32", 23, 127, 3, 4)}
 
+# pi in parts. All but the last have 31 bits, so that their multiples up to 2**20 are exact.
+_PI = 3.1415926534682512, 1.215420100718692e-10, 5.8254641096454e-20, 2.5413117520279757e-29
+
 
 def _ln2(x: Vector) -> tuple[float, float]:
     """ln 2 in two parts; the first is short, so that whole multiples of it are exact."""
@@ -122,6 +125,22 @@ def log1p(x: Vector) -> Vector:
     return log(u) + lost.where(0, lost.compare("uno", 0))
 
 
+def _sine(x: Vector, quarters: int) -> Vector:
+    """sin(x + quarters * pi / 2), as ±sin(r) for an r within pi / 2 of zero."""
+    kind, x = x.kind, cast(x, "d") if x.kind == "f" else x
+    huge = x.lift(1.5 * 2**52)
+    shifted = x.call("fmuladd", 1 / math.pi, quarters / 2) + huge
+    k, r = shifted - huge - quarters / 2, x
+    for part in _PI:
+        r = k.call("fmuladd", -part, r)
+    terms = [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 11 if kind == "d" else 7)]
+    result = (r * r * _polynomial(r * r, terms)).call("fmuladd", r, r).where(r, abs(r) < 1e-30)
+    odd = shifted.convert("bitcast", "i64").apply("shl", 63)
+    result = result.convert("bitcast", "i64").apply("xor", odd).convert("bitcast", "d")
+    result = result.unless_any(abs(x) > 2**20, lambda: x.call("cos" if quarters else "sin"))
+    return cast(result, "f") if kind == "f" else result
+
+
 def maximum(a: Vector, b: Vector) -> Vector:
     return b.where(a, a > b).where(a, a.compare("uno", 0))
 
@@ -174,8 +193,8 @@ LOWERINGS: dict[Operation, Callable[..., Vector]] = {
     ops.log2: lambda x: x.call("log2"),
     ops.log10: lambda x: x.call("log10"),
     ops.log1p: log1p,
-    ops.sin: lambda x: x.call("sin"),
-    ops.cos: lambda x: x.call("cos"),
+    ops.sin: lambda x: _sine(x, 0),
+    ops.cos: lambda x: _sine(x, 1),
     ops.tan: lambda x: x.call("tan"),
     ops.arctan: lambda x: x.call("atan"),
     ops.arctan2: lambda y, x: y.call("atan2", x),

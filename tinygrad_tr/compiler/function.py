@@ -4,6 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Hashable
 from importlib.util import find_spec
+from itertools import repeat
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 
@@ -69,7 +70,8 @@ class Compiled(Generic[P, R]):
             return self.f(*args, **kwargs)
         try:
             arrays: list[Array] = []
-            key = mode, describe(args, arrays), (kwargs and describe(kwargs, arrays)) or None
+            given = (*args, kwargs) if kwargs else args
+            key = mode, len(args), *map(describe, given, repeat(arrays))
             for call in calls.ready.get(key, ()):
                 if call.fits():
                     calls.debt -= 1 / _CALLS_TO_PAY

@@ -65,6 +65,18 @@ class Function:
         self.do(f"br i1 {more}, label %{name}, label %{name}.end")
         self.label(f"{name}.end")
 
+    def each(self, pairs: Sequence[tuple[int, int]]) -> Iterator[tuple[Index, ...]]:
+        """Go through pairs of numbers. Many become a loop over a table, which compiles quickly."""
+        if len(pairs) <= 64:
+            yield from pairs
+            return
+        name, listed = f"@pairs{len(self.lines)}", (f"i64 {n}" for pair in pairs for n in pair)
+        table = f"{name} = private constant [{2 * len(pairs)} x i64] [{', '.join(listed)}]"
+        self.declarations[table] = None
+        for i in self.loop(len(pairs), []):
+            places = (f"getelementptr [2 x i64], ptr {name}, i64 {i}, i64 {k}" for k in (0, 1))
+            yield tuple(self.compute(f"load i64, ptr {self.compute(at)}") for at in places)
+
     def blocks(
         self, length: int, size: int, unroll: int = 1, carried: list[Vector] | None = None
     ) -> Iterator[tuple[Index, int]]:
@@ -134,6 +146,19 @@ class Vector:
     def where(self, other: Operand, condition: Vector) -> Vector:
         """`other` in the lanes where the condition holds, and this vector elsewhere."""
         return self.like(self.function.compute(f"select {condition}, {self.lift(other)}, {self}"))
+
+    def unless_any(self, condition: Vector, other: Callable[[], Vector]) -> Vector:
+        """As `where`, but `other` is computed only if some lane needs it."""
+        f, bits, before = self.function, f"i{self.width}", self.function.block
+        needed = f.compute(f"icmp ne {bits} {f.compute(f'bitcast {condition} to {bits}')}, 0")
+        name = f"rare{len(f.lines)}"
+        f.do(f"br i1 {needed}, label %{name}, label %{name}.end")
+        f.label(name)
+        mended = self.where(other(), condition)
+        f.do(f"br label %{name}.end")
+        f.label(f"{name}.end")
+        choices = f"[{self.name}, %{before}], [{mended.name}, %{name}]"
+        return self.like(f.compute(f"phi {self.type} {choices}"))
 
     def __neg__(self) -> Vector:
         return self.like(self.function.compute(f"fneg {self}"))

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from ..engine import Operation
 from ..engine import operations as ops
 from .elementwise import LOWERINGS, cast
-from .ir import Function, Place, Vector
+from .ir import Function, Index, Place, Vector
 from .program import Given, Map, Move, Program, Reduce, Target, View, dense, merge_axes
-from .schedule import Schedule
+from .schedule import LONG, Schedule
 
 _NEUTRAL = {ops.add: -0.0, ops.maximum: -math.inf, ops.minimum: math.inf}
 
@@ -41,10 +41,10 @@ class Kernels(Function):
         head = f"define i8 @main(ptr %table) nounwind {wide} {{"
         return "\n".join([*self.declarations, head, *self.lines, "}"])
 
-    def slot(self, slot: int) -> str:
+    def slot(self, slot: Index) -> str:
         return self.compute(f"getelementptr ptr, ptr %table, i64 {slot}")
 
-    def pointer(self, slot: int) -> str:
+    def pointer(self, slot: Index) -> str:
         return self.compute(f"load ptr, ptr {self.slot(slot)}")
 
     def commit(self, program: Program) -> None:
@@ -52,11 +52,11 @@ class Kernels(Function):
         fine = self.compute(f"icmp eq {bits} {self.compute(f'bitcast {faults} to {bits}')}, 0")
         self.do(f"br i1 {fine}, label %commit, label %fail")
         self.label("commit")
-        for slot in program.swaps:
-            now, following = self.pointer(slot), self.pointer(slot + 1)
+        for slot, other in self.each([(slot, slot + 1) for slot in program.swaps]):
+            now, following = self.pointer(slot), self.pointer(other)
             self.do(f"store ptr {following}, ptr {self.slot(slot)}")
-            self.do(f"store ptr {now}, ptr {self.slot(slot + 1)}")
-        for slot, size in program.advances:
+            self.do(f"store ptr {now}, ptr {self.slot(other)}")
+        for slot, size in self.each(program.advances):
             moved = self.compute(f"getelementptr i8, ptr {self.pointer(slot)}, i64 {size}")
             self.do(f"store ptr {moved}, ptr {self.slot(slot)}")
         self.do("ret i8 1")
@@ -105,7 +105,9 @@ class Kernels(Function):
         inputs, results = self.edges(members)
         views = [view.stretch((1, 1, *view.shape)) for view in merge_axes(inputs + results)]
         *outer, rows, columns = views[0].shape
-        lanes = self.lanes(members)
+        # A long chain, such as exp, would leave the processor waiting: it gets two vectors at once.
+        long = any(getattr(self.instructions[i], "op", None) in LONG for i in members)
+        lanes = self.lanes(members) * (1 + long)
         sizes = [1] * len(outer) + [max(1, lanes // columns), lanes]
         axes = list(zip(range(len(sizes)), views[0].shape, sizes))
         vectors = math.prod(outer) * math.ceil(rows / sizes[-2]) * math.ceil(columns / lanes)
@@ -144,7 +146,10 @@ class Kernels(Function):
     def check(self, x: Vector) -> None:
         width = x.width * (2 if x.kind == "d" else 1)
         bits = x.like(self.compute(f"bitcast {x - x} to <{width} x i32>"), "i32", width)
-        self.faults[0] = self.faults[0].apply("or", bits.widen(self.faults[0].width, 0))
+        most = self.faults[0].width
+        for start in range(0, width, most):
+            part = bits.shuffle(range(start, min(width, start + most)))
+            self.faults[0] = self.faults[0].apply("or", part.widen(most, 0))
 
     def reduce(self, i: int, instruction: Reduce, members: list[int]) -> None:
         """Sums, extremes and matrix products, a tile of results at a time.

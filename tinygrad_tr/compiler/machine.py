@@ -13,7 +13,7 @@ from ..engine import Array
 from ..engine import operations as ops
 from .kernels import Kernels
 from .program import BYTES, Address, Callout, Program, Target, View, dense
-from .schedule import schedule
+from .schedule import schedule, without_implied_checks
 
 # Runs steps[plan[0]], steps[plan[1]], ... until one fails, and says how many succeeded.
 _DRIVER = """
@@ -137,7 +137,7 @@ def driver(target: Target) -> MachineCode:
 @functools.lru_cache(maxsize=64)
 def compile_step(program: Program, target: Target) -> Compiled:
     """Compiled once for each structure."""
-    whole = schedule(program)
+    whole = schedule(program := without_implied_checks(program))
     parts: list[MachineCode | Outside] = []
     pieces: list[MachineCode] = []
     waiting: list[list[int]] = []

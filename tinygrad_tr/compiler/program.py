@@ -226,6 +226,10 @@ def _align(views: tuple[View, ...]) -> tuple[tuple[View, ...], tuple[int, ...], 
     shape = np.broadcast_shapes(*(view.shape for view in views))
     stretched = [view.stretch(shape) for view in views]
     axes = tuple(i for i in range(len(shape)) if any(view.strides[i] for view in stretched))
+    # As in NumPy, a result is laid out like its arguments, if those that have every axis agree.
+    full = (view.strides for view in stretched if all(view.strides[i] for i in axes))
+    orders = {tuple(sorted(axes, key=lambda i: -abs(strides[i]))) for strides in full}
+    axes = orders.pop() if len(orders) == 1 else axes
     return tuple(view.pick(axes) for view in stretched), axes, shape
 
 

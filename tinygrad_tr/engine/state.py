@@ -1,9 +1,11 @@
 """What changes as training goes on, besides leaves: streams. And a way back for both."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter, is_
 from typing import Self
+
+import numpy as np
 
 from .mode import MODE
 from .operations import Array, identity
@@ -39,6 +41,14 @@ class Stream:
         rows = self.rows(self._position, count)
         self._position += count
         return observer.draw(self, rows) if (observer := MODE.get().observer) else rows
+
+
+def from_blocks(block: Callable[[int], Array], size: int, start: int, count: int) -> Array:
+    """Rows of a stream that is made in numbered blocks, each of `size` rows."""
+    numbers = range(start // size, (start + max(count, 1) - 1) // size + 1)
+    return np.concatenate(
+        [block(i)[max(0, start - i * size) : start - i * size + count] for i in numbers]
+    )
 
 
 class Checkpoint:

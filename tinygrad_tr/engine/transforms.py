@@ -12,6 +12,7 @@ from .conversion import shaped_like, snapshot
 from .mode import MODE, switch
 from .operations import Array
 from .severed import Mark, severed
+from .stacks import points_at_once, rerun
 from .tensor import leaves_of
 from .trees import flatten, pairs, unflatten
 from .value import Value, as_value
@@ -134,17 +135,42 @@ def _gradient(y: Value, points: list[Value], since: int, graph: bool) -> list[Ar
 
 def _rows(y: Value, points: list[Value], since: int, graph: bool) -> list[Array]:
     """Jacobians, by one backward pass for each element of `y`."""
-    seeds = (np.arange(y.size).reshape(y.shape) == i for i in range(y.size))
-    rows = [gradients(y, points, seed, since, graph) for seed in seeds]
-    blocks = [np.stack(each) for each in zip(*rows)] or [np.zeros(0, x.dtype) for x in points]
+    if graph or not (blocks := _stacked_rows(y, points, since)):
+        seeds = (np.arange(y.size).reshape(y.shape) == i for i in range(y.size))
+        rows = [gradients(y, points, seed, since, graph) for seed in seeds]
+        blocks = [np.stack(each) for each in zip(*rows)] or [np.zeros(0, x.dtype) for x in points]
     return [block.reshape(y.shape + x.shape) for block, x in zip(blocks, points)]
+
+
+def _pulled_back(y: Value, points: list[Value], since: int) -> tuple[Value, list[Value]]:
+    """A seed for `y`, and the gradients that it gives, with a graph that leads back to it."""
+    seed = Value(np.ones(y.shape), dtype=np.result_type(y.dtype, 1.0))
+    return seed, [*map(as_value, gradients((y * seed).sum(), points, 1, since, graph=True))]
+
+
+def _stacked_rows(y: Value, points: list[Value], since: int) -> list[Array]:
+    """The same passes, many at once. It gives none where that would not pay, or might differ."""
+    if y.size < 8 or MODE.get().observer or not points_at_once(ancestors(y, since=since)):
+        return []
+    (seed, pulled), blocks = _pulled_back(y, points, since), []
+    flat = np.concatenate([x.ravel() for x in pulled])
+    nodes = ancestors(cast(Value, flat), since=seed.number)
+    if seed not in set(nodes) or not (count := points_at_once(nodes)):
+        return []
+    for start in range(0, y.size, count):
+        seeds = np.eye(y.size, min(count, y.size - start), -start, seed.dtype)
+        blocks.append(rerun(nodes, {seed: seeds.reshape(*y.shape, -1)}).T)
+    # A pass by itself knows that 0 * inf, on a path that its seed does not take, is 0.
+    if not np.isfinite(rows := np.concatenate(blocks)).all():
+        return []
+    parts = np.split(rows, np.cumsum([x.size for x in points])[:-1], axis=1)
+    return [part.astype(x.dtype) for part, x in zip(parts, points)]
 
 
 def _column(y: Value, points: list[Value], since: int, graph: bool) -> list[Array]:
     """The slopes along one number, by two passes: the first is linear in its seed."""
-    seed = Value(np.ones(y.shape), dtype=np.result_type(y.dtype, 1.0))
-    [pulled] = gradients((y * seed).sum(), points, 1, since, graph=True)
-    return gradients(as_value(pulled), [seed], 1, since, graph)
+    seed, [pulled] = _pulled_back(y, points, since)
+    return gradients(pulled, [seed], 1, since, graph)
 
 
 Slopes: TypeAlias = Callable[[Value, list[Value], int, bool], list[Array]]

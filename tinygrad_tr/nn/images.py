@@ -23,13 +23,17 @@ def _pair(name: str, size: Size, least: int = 1) -> tuple[int, int]:
     return whole(name, down, least), whole(name, across, least)
 
 
-def _windows(x: Value, kernel: Sequence[int], stride: Sequence[int]) -> Value:
-    """The patch under each place of the kernel, as two more axes."""
+def _check_size(x: Value, kernel: Sequence[int]) -> None:
     if x.ndim < 3 or x.shape[-2] < kernel[0] or x.shape[-1] < kernel[1]:
         raise ValueError(
             f"a kernel of {kernel[0]} x {kernel[1]} needs images of shape (images, channels, "
             f"height, width) that are at least as large, but got {x.shape}"
         )
+
+
+def _windows(x: Value, kernel: Sequence[int], stride: Sequence[int]) -> Value:
+    """The patch under each place of the kernel, as two more axes."""
+    _check_size(x, kernel)
     # Every channel of every image has the same patches, so they are found once, on positions.
     positions = np.arange(x.shape[-2] * x.shape[-1]).reshape(x.shape[-2:])
     patches = sliding_window_view(positions, (*kernel,))[:: stride[0], :: stride[1]]
@@ -90,8 +94,12 @@ class MaxPool2d(Module):
         self.stride = self.kernel if stride is None else _pair("stride", stride)
 
     def forward(self, x: ArrayLike) -> Value:
-        patches = _windows(as_value(x), self.kernel, self.stride)
-        best, *others = (patches[..., i, j] for i, j in np.ndindex(self.kernel))
+        _check_size(images := as_value(x), self.kernel)
+        down, across = (
+            [slice(i, n - size + i + 1, step) for i in range(size)]
+            for n, size, step in zip(images.shape[-2:], self.kernel, self.stride)
+        )
+        best, *others = (images[..., rows, columns] for rows in down for columns in across)
         for other in others:
             best = as_value(ops.where((other > best) | (other != other), other, best))
         return best

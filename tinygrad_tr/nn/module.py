@@ -36,7 +36,9 @@ def members(
         yield name, item
     if not isinstance(item, Value | Stream):
         inside = _attributes(item) if isinstance(item, Module) else item
-        for key, child in inside.items() if isinstance(inside, dict) else enumerate(inside):
+        pairs = inside.items() if isinstance(inside, dict) else enumerate(inside)
+        for i, (key, child) in enumerate(pairs):
+            key = i if isinstance(key, Value) else key  # a Value's text changes with its numbers
             yield from members(child, f"{name}.{key}" if name else str(key), seen)
 
 

@@ -1,5 +1,6 @@
 """Seeds for layers, and random numbers that compile and resume because they go by position."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -9,12 +10,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..arrays import fraction, whole
 from ..engine import Array, Stream, Value, as_value
+from ..engine.state import from_blocks
 from ..engine.tensor import supported
 from .module import Module
 
 Seed: TypeAlias = "int | np.random.Generator | None"
 
 SERIES = [0]  # how many seeds have been handed out
+_NORMALS_AT_ONCE = 16_384
 
 
 def generator(seed: Seed) -> "np.random.Generator":
@@ -36,12 +39,14 @@ class _Uniform(Stream):
         return np.random.Generator(np.random.PCG64(self.seed).advance(start)).random(count)
 
 
-class _Normal(_Uniform):
-    """Box and Muller's way takes two uniform numbers for each, so that any can be found at once."""
-
+class _Normal(Stream):
     def rows(self, start: int, count: int) -> Array:
-        radius, angle = super().rows(2**100 + 2 * start, 2 * count).reshape(count, 2).T
-        return np.asarray(np.sqrt(-2 * np.log1p(-radius)) * np.cos(2 * np.pi * angle))
+        return from_blocks(functools.partial(_normals, self.seed), _NORMALS_AT_ONCE, start, count)
+
+
+@functools.lru_cache(maxsize=8)
+def _normals(seed: int, block: int) -> Array:
+    return np.random.default_rng([seed, block, 1, 1]).standard_normal(_NORMALS_AT_ONCE)
 
 
 class Dropout(Module):

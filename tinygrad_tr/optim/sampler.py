@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import whole
 from ..engine import Array, Stream
+from ..engine.state import from_blocks
 
 _SHUFFLED_AT_ONCE = 16_384  # rows; short epochs are shuffled many at a time
 
@@ -50,8 +51,5 @@ class Sampler(Stream):
         if self.size == self.n:
             return np.arange(start, start + count) % self.n
         epochs = max(1, _SHUFFLED_AT_ONCE // self.n)
-        size, pieces = epochs * self.n, []
-        for block in range(start // size, (start + count - 1) // size + 1):
-            order, at = _shuffled(self.seed, self.n, epochs, block), start - block * size
-            pieces.append(order[max(0, at) : at + count])
-        return np.concatenate(pieces)
+        block = functools.partial(_shuffled, self.seed, self.n, epochs)
+        return from_blocks(block, epochs * self.n, start, count)
