@@ -18,13 +18,13 @@ def _lacks(what):
     (pytest.fail if os.environ.get("TINYGRAD_TR_NO_SKIPS") else pytest.skip)(f"needs {what}")
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def lacks():
     """Skip for want of a program; in CI, fail."""
     return _lacks
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def renderer():
     try:
         import pygraphviz  # noqa: F401

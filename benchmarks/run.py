@@ -5,6 +5,7 @@ import argparse
 import agreement
 import eager
 import own
+import playground
 import surveys
 import tools
 import training
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "own": lambda: own.through_fit(options.seed),
     "calls": lambda: own.call_by_call(options.seed),
     "growth": own.growth,
+    "playground": playground.redrawing,
     "choice": training.choice,
     "scaling": tools.scaling,
     "pytorch": agreement.pytorch,

@@ -1,70 +1,33 @@
 """Step through the pages in Chromium, and compare what they show with the engine."""
 
-import os
-import shutil
-
 import numpy as np
 import pytest
+from browsing import LAPTOP, PHONE, chromium, click, numbers, press, shown, visit
 from cases import scalar_network
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
 import tinygrad_tr as tg
 from tinygrad_tr import Value, losses, nn, optim, viz
 from tinygrad_tr.cli import main
 
-FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync --disable-dev-shm-usage"""
-
 
 @pytest.fixture
 def browser(lacks, renderer):
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        lacks("chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in FLAGS.split() + ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+    with chromium(lacks) as chrome:
         yield chrome
         assert chrome.get_log("browser") == []
         assert chrome.execute_script("return performance.getEntriesByType('resource').length") == 0
 
 
-def shown(browser, selector):
-    script = """return [...document.querySelectorAll(arguments[0])]
-        .filter(e => e.checkVisibility({visibilityProperty: true})).map(e => e.textContent)"""
-    return browser.execute_script(script, selector)
-
-
-def numbers(browser, selector):
-    return [float(text.replace("−", "-").strip("()")) for text in shown(browser, selector)]
-
-
-def visit(browser, path, size):
-    metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-    browser.get(path.as_uri())
-
-
-def press(browser, *keys):
-    ActionChains(browser).send_keys(*keys).perform()
-
-
-def click(browser, selector):
-    next(e for e in browser.find_elements("css selector", selector) if e.is_displayed()).click()
-
-
 # Takes every step of every level. Gives the smallest type, and the steps whose node is off screen.
 EVERY_STEP = """
 let smallest = 99, lost = 0;
-for (const stepper of steppers) {
+for (const stepper of steppers()) {
   const was = stepper.hidden, frames = +stepper.querySelector("input").max + 1;
   stepper.hidden = false;
   for (let i = 0; i < frames; i += Math.ceil(frames / 40)) {
     show(stepper, i);
-    const scope = i ? stepper.querySelector(".frame:not([hidden])") : document.body;
+    const scope = i ? stepper.querySelector(".frame:not([hidden])") ?? stepper : document.body;
     for (const e of scope.querySelectorAll("*")) {
       const own = [...e.childNodes].some(n => n.nodeType === 3 && n.data.trim());
       if (own && e.checkVisibility({visibilityProperty: true})) {
@@ -81,7 +44,6 @@ for (const stepper of steppers) {
 }
 return [smallest, lost, document.documentElement.scrollWidth - innerWidth];
 """
-LAPTOP, PHONE = (1366, 650), (360, 640)
 
 
 def formula():
@@ -177,13 +139,14 @@ def test_the_report(browser, tmp_path):
         slider.send_keys(keys)
         step = int(shown(browser, "#training h3")[0].split()[1].rstrip(":"))
         tg.fit(net, loss, descent, x, y, steps=step - descent.steps)
-        predictions = numbers(browser, "#training td:last-child")
+        predictions = numbers(browser, "#predictions .result")
         assert predictions == pytest.approx(net(x).data.ravel(), abs=1e-6)
-        arrows.append(len(shown(browser, "#bowl g:not([hidden]) path")))
+        arrows.append(bool(browser.find_element("css selector", ".arrow").get_attribute("d")))
     assert step == 60_000 and arrows == [1, 1, 0]
 
     # With both in view, the keys go to the one that fills more of the window.
-    browser.execute_script("scrollBy(0, walkthrough.getBoundingClientRect().top - 250)")
+    browser.execute_script("scrollBy(0, training.getBoundingClientRect().bottom - 40)")
+    browser.execute_script("document.activeElement.blur()")
     press(browser, Keys.LEFT, Keys.RIGHT)
     assert "60000" in shown(browser, "#training h3")[0] and "(2/" in shown(browser, "#level0 h3")[0]
     assert len(shown(browser, "#prospects .range")) == 8 and "geçti" in shown(browser, "#check")[0]

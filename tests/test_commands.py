@@ -172,7 +172,13 @@ def test_every_message_is_translated_and_exists():
     for key, english in catalogue("en").items():
         turkish = catalogue("tr")[key]
         assert turkish and fields(english) == fields(turkish), key
-        assert english != turkish or key == "model", key
+        assert english != turkish or key in (
+            "model",
+            "by_adam",
+            "shape_xor",
+            "language_en",
+            "language_tr",
+        ), key
     for path in Path(tg.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             match node:

@@ -51,8 +51,9 @@ def test_cross_entropy_passes_four_nines_at_step_9797():
 
 def test_the_data_says_nothing_about_those_who_did_not_visit():
     runs = survey.other_starts(survey.Recipe(), 20)
-    predictions = [run.model(survey.PROSPECTS).data.ravel() for run in runs]
-    ranges, visited = np.ptp(predictions, axis=0), survey.PROSPECTS[:, 2] == 1
+    prospects = survey.Recipe().prospects()
+    predictions = [run.model(prospects).data.ravel() for run in runs]
+    ranges, visited = np.ptp(predictions, axis=0), prospects[:, 2] == 1
     assert ranges[visited].max() < 0.02 and ranges[~visited].min() > 0.9
 
 

@@ -170,13 +170,14 @@ def test_without_the_renderer_dot_still_works(tmp_path, monkeypatch):
 @pytest.mark.parametrize("loss", survey.LOSSES)
 @pytest.mark.parametrize("optimizer", survey.OPTIMIZERS)
 def test_the_balls_height_is_the_error_in_every_frame(lr, loss, optimizer):
-    run = survey.train(survey.Recipe(2000, lr, loss=loss, optimizer=optimizer), frames=30)
+    recipe = survey.Recipe(2000, lr, loss=loss, optimizer=optimizer)
+    run = survey.train(recipe, keep=survey.spread(2000, 30))
     (x, y), errors = nn.survey_data(), []
     for w in run.weights.values():
         errors.append(abs(expit(expit(x @ w["syn0"]) @ w["syn1"]) - y).mean())
     surface = Bowl(run.model, run.weights, x, y)
     assert surface.path[:, 2] == pytest.approx(errors, rel=1e-9)
-    assert [surface.height(a, b) for a, b, _ in surface.path] == pytest.approx(errors, rel=1e-9)
+    assert surface.heights(surface.along, [0])[0] == pytest.approx(errors, rel=1e-9)
 
 
 def test_the_drawn_ball_lies_on_the_drawn_path():

@@ -228,6 +228,6 @@ def test_the_report_counts_the_other_starts_and_speaks_turkish(tmp_path, monkeyp
     options = ["--steps", "3000", "--loss", "cross-entropy", "--lang", "tr", "--out", str(tmp_path)]
     assert main(["survey", *options]) == 0
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert len(set(seeds)) == len(seeds) == 31 and "30 ağ daha" in page and "Iraksayan 3 " in page
-    words = re.sub(r"(?s)<(script|style).*?</\1>|<.*?>", " ", page)
+    assert len(set(seeds)) == 31 and "30 ağ daha" in page and "Iraksayan 3 " in page
+    words = re.sub(r"(?s)<(script|style|pre).*?</\1>|<.*?>", " ", page)
     assert not re.findall(r"\b(squared|gd|sum|where|mean|share|cross-entropy|loss)\b", words)

@@ -72,16 +72,16 @@ def read_number(text: str, prefix: str = "", infinite: bool = False) -> float:
 
 
 class Formula:
-    """A function of the named variables, in their order.
+    """A function of the named variables, in their order; by default, of all, alphabetically.
 
     >>> Formula("-x^2 + y", ["x", "y"])(Value(3), Value(1)).item()
     -8.0
     """
 
-    def __init__(self, text: str, names: Sequence[str]) -> None:
+    def __init__(self, text: str, names: Sequence[str] | None = None) -> None:
         if len(text) > MOST_CHARACTERS:
             raise mistake("formula_too_large", length=MOST_CHARACTERS, depth=MOST_DEPTH)
-        self.text, self.names = " ".join(text.split()), list(names)
+        self.text = " ".join(text.split())
         if (repaired := _MISSING_TIMES.sub(r"\1*", self.text)) != self.text:
             raise mistake("formula_times", right=repaired)
         try:
@@ -89,6 +89,11 @@ class Formula:
                 tree = ast.parse(self.text.translate(_SPELLINGS).replace("#", "?"), mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise mistake("formula_syntax", text=self.text) from None
+        found = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        called = {ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        self.names = (
+            sorted(found - {*called, *FUNCTIONS, *_CONSTANTS}) if names is None else [*names]
+        )
         self._used: set[str] = set()
         self._evaluate = self._translate(tree.body, depth=0)
         for name in self.names:

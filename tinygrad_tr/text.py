@@ -7,7 +7,11 @@ import time
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from importlib.util import find_spec
+
+# Called between the chunks of any long job in this context. It may raise, to abandon the job.
+heartbeat = ContextVar[Callable[[], None]]("heartbeat", default=lambda: None)
 
 
 def printable(text: object) -> str:
@@ -65,7 +69,7 @@ def progress_bar(total: int, unit: str, show: bool | None) -> Iterator[Callable[
         with tqdm(total=total, unit=f" {unit}", delay=0 if show else 0.3, leave=False) as line:
             yield line.update
     else:
-        yield lambda done: None
+        yield lambda done: heartbeat.get()()
 
 
 class _NotebookBar:

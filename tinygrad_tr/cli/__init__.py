@@ -33,7 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f".{options.module}", __name__)
             answer = getattr(module, options.command)(options)
             text = json.dumps(_finite(answer.facts)) if options.json else "\n".join(answer.lines)
-            return _print(text) or int(answer.status)
+            if not (status := _print(text)):
+                answer.then()
+            return status or int(answer.status)
         except Diverged as error:
             return _fail(error, 1)
         except (InputError, ImportError) as error:

@@ -129,6 +129,10 @@ def _parser() -> _Parser:
             sub.option("--encoding", metavar=say("NAME"))
         return sub
 
+    sub = command("play", "lesson")
+    sub.option("--port", type=_count(0, 65535), metavar="N")
+    sub.option("--no-browser", action="store_true")
+
     sub, usual = command("survey", "lesson"), survey.Recipe()
     sub.option("--steps", type=_count(0), default=usual.steps, metavar="N")
     sub.option("--lr", type=_rate, default=usual.lr, metavar=number)

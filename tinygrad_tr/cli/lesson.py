@@ -1,26 +1,25 @@
-"""The command `survey`."""
+"""The commands `survey` and `play`."""
 
+import threading
 from argparse import Namespace
 from pathlib import Path
 
-from .. import nn
-from ..checking import Report, gradcheck
+from ..checking import gradcheck
 from ..files import check_writable
 from ..locales import say
 from ..text import printable, table
 from ..training import survey as experiment
 from .answer import Answer
 
-_FRAMES = 48  # on the report's slider
-
 
 def survey(options: Namespace) -> Answer:
     for name in ("graph.svg", "report.html") if options.out else ():
         check_writable(Path(options.out, name), make_folder=True)
-    recipe = experiment.Recipe(*(getattr(options, key) for key in experiment.Recipe._fields))
-    run = experiment.train(recipe, False if options.eager else None, _FRAMES if options.out else 0)
+    settings = {key: x for key, x in vars(options).items() if key in experiment.Recipe._fields}
+    recipe, compile = experiment.Recipe(**settings), False if options.eager else None
+    run = experiment.train(recipe, compile, experiment.spread(recipe.steps) if options.out else [])
     check = gradcheck(run.cost, wrt=run.model.parameters())
-    x, y = nn.survey_data()
+    x, y = recipe.data()
     predictions = run.model(x).data.ravel().tolist()
     weights = {name: p.data.tolist() for name, p in run.model.named_parameters()}
 
@@ -37,16 +36,16 @@ def survey(options: Namespace) -> Answer:
         lines += [name, *("".join(f"{w:14.8f}" for w in row) for row in matrix), ""]
     lines += [*check.sentences(), run.verdict()]
     if options.out:
-        paths = _write(run, check, Path(options.out))
+        paths = _write(run, compile, Path(options.out))
         lines += [say("wrote", path=printable(path)) for path in paths]
     facts = {"errors": list(run.errors.items()), "predictions": predictions, **weights}
     facts |= {"learned": run.learned(), "compiled": run.compiled, "gradcheck": check.status}
     return Answer(lines, facts, status=check.status == "fail")
 
 
-def _write(run: experiment.Run, check: Report, folder: Path) -> list[Path]:
+def _write(run: experiment.Run, compile: bool | None, folder: Path) -> list[Path]:
     from .. import viz
-    from ..viz.report import survey_report
+    from ..playground.survey import Survey
 
     picture = viz.graph(run.cost())
     try:
@@ -54,5 +53,22 @@ def _write(run: experiment.Run, check: Report, folder: Path) -> list[Path]:
     except ImportError as error:
         picture.save(folder / "graph.dot")
         raise ImportError(f"{error} {say('wrote', path=folder / 'graph.dot')}") from error
-    survey_report(run, check).save(folder / "report.html")
+    (lesson := Survey(run.recipe, compile)).run = run
+    lesson.page().save(folder / "report.html")
     return [folder / "graph.svg", folder / "report.html"]
+
+
+def play(options: Namespace) -> Answer:
+    import webbrowser
+
+    from ..playground.server import Playground
+
+    playground = Playground(options.port or 0)
+
+    def serve() -> None:
+        if not options.no_browser:  # a browser that runs in the terminal would not return
+            threading.Thread(target=webbrowser.open, args=[playground.address], daemon=True).start()
+        playground.serve()
+
+    lines = [say("playing", address=playground.address)]
+    return Answer(lines, {"address": playground.address}, then=serve)

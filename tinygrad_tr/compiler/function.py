@@ -3,7 +3,6 @@
 import functools
 import threading
 from collections.abc import Callable, Hashable
-from importlib.util import find_spec
 from itertools import repeat
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 from ..engine import Array
 from ..engine.mode import MODE
 from .arguments import describe
+from .availability import unavailable
 from .recording import RecordingError
 from .safety import Changed
 
@@ -91,8 +91,8 @@ class Compiled(Generic[P, R]):
         calls = self._calls
         calls.debt = max(calls.debt, 0) + 1
         try:
-            if find_spec("llvmlite") is None:
-                raise RecordingError("compiling needs llvmlite: install it")
+            if reason := unavailable():
+                raise RecordingError(reason)
             if calls.debt > _MOST_MISSES:
                 what = why or "an argument's shape, or an argument that is no array,"
                 kept = calls.reason if calls.reason and not calls.ready else None

@@ -5,6 +5,7 @@ from .images import Conv2d, Flatten, MaxPool2d
 from .layers import MLP, Embedding, Linear, Sequential
 from .module import Module
 from .normalisation import BatchNorm, LayerNorm
+from .plane import plane_data
 from .randomness import Dropout, Noise
 from .survey import SurveyNet, survey_data
 
@@ -27,5 +28,6 @@ __all__ = [
     "Sigmoid",
     "SurveyNet",
     "Tanh",
+    "plane_data",
     "survey_data",
 ]

@@ -24,11 +24,12 @@ def floats_for(weight: Value, x: ArrayLike) -> Value:
 def inputs_for(weight: Value, x: ArrayLike) -> Value:
     """`x` as a Value that `weight` can multiply, or an error that gives both widths."""
     rows = floats_for(weight, x)
-    if rows.shape[-1:] != weight.shape[:1]:
+    width = weight.shape[-2:][0]  # any axes before the last two make a stack of weights
+    if rows.shape[-1:] != (width,):
         got = f"width {rows.shape[-1]}" if rows.ndim > 1 else "one flat row of another width"
         raise ValueError(
-            f"this layer takes rows of width {weight.shape[0]}, but got {got}: "
-            f"give it shape (rows, {weight.shape[0]}), or change the layer's size"
+            f"this layer takes rows of width {width}, but got {got}: "
+            f"give it shape (rows, {width}), or change the layer's size"
         )
     return rows
 

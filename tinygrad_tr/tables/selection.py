@@ -11,12 +11,12 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import losses, optim
+from ..compiler import unavailable
 from ..engine import Array, no_grad
 from ..losses import Loss
 from ..training import fit
@@ -147,7 +147,7 @@ def _train(data: Dataset, rows: Array, settings: Settings, number: int) -> _Trai
     start = np.diff(start) if data.target.task == "binary" else start
     seed, order, families = int(random.integers(2**31)), random.permutation(rows), []
     # Each fit is too short to be compiled on its own account, but they share their machine code.
-    compile = True if find_spec("llvmlite") else None
+    compile = not unavailable()
     for hidden, penalties in zip([(), settings.hidden], _penalties(roles, n, settings.l2)):
         family = Candidates(hidden, penalties, start, seed)
         descent, size, steps = _descent(family, data, n, settings, seed)

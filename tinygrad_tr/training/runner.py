@@ -4,12 +4,11 @@ import contextlib
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from importlib.util import find_spec
 from types import FunctionType
 
 import numpy as np
 
-from ..compiler import COMPILING, Code, Outcome, RecordingError, Step
+from ..compiler import COMPILING, Code, Outcome, RecordingError, Step, unavailable
 from ..compiler.kinds import is_known
 from ..compiler.safety import Changed, doubt, is_all_ours, snapshot_of
 from ..compiler.snapshot import Snapshot
@@ -90,8 +89,8 @@ class Runner:
             self._start(ours)
 
     def _start(self, ours: bool) -> None:
-        if find_spec("llvmlite") is None:
-            return self._give_up(RecordingError("compiling needs llvmlite: install it"))
+        if reason := unavailable():
+            return self._give_up(RecordingError(reason))
         with COMPILING:
             from ..compiler.runner import CompiledRunner
 

@@ -1,7 +1,6 @@
 """A network as neurons and synapses."""
 
 import contextlib
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,17 +31,6 @@ def network(
     >>> network(nn.SurveyNet()).source.count("tooltip")
     16
     """
-    return draw(model, inputs, outputs, largest)
-
-
-def draw(
-    model: nn.Module,
-    inputs: Sequence[str] | None = None,
-    outputs: Sequence[str] | None = None,
-    largest: float | None = None,
-    compact: bool = False,
-) -> Picture:
-    """`network`; if `compact`, narrow enough for a phone, and with no legend."""
     weights = _layers(model)
     shapes = [w.shape for w in weights.values()]
     sizes = [shapes[0][0], *(shape[1] for shape in shapes)]
@@ -60,15 +48,13 @@ def draw(
     legend += [" → ".join(f"{name} ({m}×{n})" for name, (m, n) in zip(weights, shapes))]
     if hidden := sum(max(0, size - MOST_NEURONS) for size in sizes):
         legend.append(say("neurons_left_out", count=hidden, shown=MOST_NEURONS))
-    gaps = {"ranksep": "0.7" if compact else "1.3", "nodesep": "0.15"}
-    dot = digraph([] if compact else legend, rankdir="LR", splines="line", **gaps)
+    dot = digraph(legend, rankdir="LR", splines="line", ranksep="1.3", nodesep="0.15")
     for layer, size in enumerate(sizes):
         for i in range(min(size, MOST_NEURONS)):
             given = names.get(layer)
             label, shape = (f"{i + 1}", "circle") if given is None else (given[i], "box")
             style = {"shape": shape, "style": "filled,rounded", "fillcolor": "#eef1f5"}
-            lines = textwrap.wrap(label, 10) if compact else [label]
-            dot.node(f"n{layer}_{i}", f"<{'<br/>'.join(map(escape, lines))}>", **style)
+            dot.node(f"n{layer}_{i}", f"<{escape(label)}>", **style)
         with dot.subgraph(graph_attr={"rank": "same"}) as column:  # unseen edges keep the order
             for i in range(1, min(size, MOST_NEURONS)):
                 column.edge(f"n{layer}_{i - 1}", f"n{layer}_{i}", style="invis")

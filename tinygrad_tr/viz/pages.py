@@ -1,10 +1,11 @@
 """Pages that work offline. Python computes every number; their script only shows them."""
 
 import base64
+import functools
 import html
 import io
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from .formulas import Formulas
 from .picture import Picture
 from .steps import Step, Steps
 from .subgraph import Backward, View, name_all
+
+if TYPE_CHECKING:
+    import jinja2
 
 _WHOLE_GRAPH, _NEAREST = 800, 80  # nodes: up to the first all are shown, and beyond it the second
 _MOST_PARAMETERS, _MOST_BOXES, _MOST_TANGLE = 500, 150, 100_000
@@ -52,13 +56,18 @@ class Page:
 
 def fill(template: str, package: str = __package__, /, **fields: object) -> str:
     """One of a package's templates, which may build on ours, with all text escaped."""
+    return _environment(package).get_template(template).render(fields)
+
+
+@functools.cache
+def _environment(package: str) -> "jinja2.Environment":
     import jinja2
 
     tidy = {"trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
     loader = jinja2.ChoiceLoader([*map(jinja2.PackageLoader, (package, __package__))])
     environment = jinja2.Environment(loader=loader, autoescape=True, **tidy)  # type: ignore[arg-type]
-    environment.globals.update(say=say, language=current_language(), colors=graphs, show=tensors)
-    return environment.get_template(template).render(fields)
+    environment.globals.update(say=say, language=current_language, colors=graphs, show=tensors)
+    return environment
 
 
 def walkthrough(value: Value, limit: int | None = None, lr: float | None = None) -> Page:

@@ -14,6 +14,7 @@ from ..engine import Array, Value, as_value, switch
 from ..locales import say
 from ..nn.module import copy_of
 from ..training import History
+from ..training.survey import with_weights
 from .plots import new_axes
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ class Bowl:
         self.loss, self.measure = loss or losses.MAE(), "loss" if loss else "mean_absolute_error"
         self.model, self.steps = copy_of(model).eval(), sorted(weights)
         names = list(weights[self.steps[0]]) if weights else []
-        self.parameters = [dict(self.model.named_values())[name] for name in names]
-        self.ends = np.cumsum([p.size for p in self.parameters])
+        self.parameters = {name: dict(self.model.named_values())[name] for name in names}
+        self.ends = np.cumsum([p.size for p in self.parameters.values()])
         if not names or self.ends[-1] < 2:
             raise ValueError("a bowl needs two or more weights, kept along the way: fit(keep=...)")
         self.x, self.y = as_value(numbers(x, "x")), as_value(numbers(y, "y"))
@@ -59,31 +60,40 @@ class Bowl:
         )
         ratio = np.linalg.norm(behind) / np.linalg.norm(ahead)
         self.side = unit * np.concatenate([ahead * ratio, -behind / ratio])
-        self.path = np.array([(a, 0, self._error(w)) for a, w in zip(self.along, self.kept)])
+        self.path = np.column_stack([self.along, 0 * self.along, self._errors(self.kept)])
 
     @np.errstate(all="ignore")
-    def _error(self, weights: Array) -> float:
-        for p, part in zip(self.parameters, np.split(weights, self.ends)):
-            p.data = part.reshape(p.shape)
+    def _errors(self, rows: Array) -> Array:
+        """One for each row of weights."""
+        parts = zip(self.parameters.items(), np.split(rows, self.ends, axis=1))
+        stacks = {name: part.reshape(-1, *p.shape) for (name, p), part in parts}
         with switch(grad=False):
-            return self.loss(self.model(self.x), self.y).mean().item()
+            if type(self.model) is nn.SurveyNet and self.measure != "loss" and len(stacks) == 2:
+                predictions = with_weights(self.model, stacks)(self.x).array
+                return np.asarray(abs(predictions - self.y.array.reshape(-1, 1)).mean((1, 2)))
+            errors = np.empty(len(rows))
+            for i in range(len(rows)):
+                for name, p in self.parameters.items():
+                    p.data = stacks[name][i]
+                errors[i] = self.loss(self.model(self.x), self.y).mean().item()
+            return errors
 
-    def height(self, a: float, b: float) -> float:
-        """The loss; by default, the mean absolute error."""
-        i = max(0, int(np.searchsorted(self.along, a, "right")) - 1)
-        weights = self.kept[i]
-        if i + 1 < len(self.kept):
-            share = (a - self.along[i]) / (self.along[i + 1] - self.along[i])
-            weights = weights + share * (self.kept[i + 1] - weights)
-        return self._error(weights + b * self.side)
+    def heights(self, along: Array, sideways: Array) -> Array:
+        """The loss, or else the mean absolute error: a row for each b, and a column for each a."""
+        before = np.maximum(np.searchsorted(self.along, along, "right") - 1, 0)
+        after = np.minimum(before + 1, len(self.kept) - 1)
+        gaps = self.along[after] - self.along[before]
+        shares = (along - self.along[before]) / np.where(gaps > 0, gaps, np.inf)
+        middle = self.kept[before] + shares[:, None] * (self.kept[after] - self.kept[before])
+        heights = np.array([self._errors(middle + b * self.side) for b in sideways])
+        return np.where(np.isfinite(heights), heights, np.nan)
 
     def draw(self, ax: Axes3D, ball: int = 0) -> None:
         """The grid, the surface and the path, which all pass through the kept step `ball`."""
         stations = np.linspace(0, len(self.along) - 1, _MOST_STATIONS).round().astype(int)
         along = np.union1d(np.linspace(0, 1, 33), self.along[[*stations, ball]])
         a, b = np.meshgrid(along, np.arange(-12, 13) / 16)
-        heights = np.vectorize(self.height)(a, b)
-        heights[~np.isfinite(heights)] = np.nan
+        heights = self.heights(along, b[:, 0])
         low, high = np.nanmin(heights, initial=0), np.nanmax(heights, initial=0)
         ax.computed_zorder = False
         floor = np.meshgrid(np.linspace(0, 1, 11), np.linspace(-0.75, 0.75, 11))

@@ -1,6 +1,6 @@
 // A stepper shows the frame whose number its slider holds, and marks its drawing to match.
 const all = (root, selector) => [...root.querySelectorAll(selector)];
-const steppers = all(document, ".stepper");
+const steppers = () => all(document, ".stepper");
 const READABLE = 0.93; // the scale at which the drawing's 12 px type is still 11 px
 let touched = null; // the stepper that was used since the page last scrolled
 
@@ -11,6 +11,14 @@ function show(stepper, at) {
   slider.value = at;
   at = slider.valueAsNumber;
   for (const frame of all(stepper, ".frame")) frame.toggleAttribute("hidden", +frame.dataset.frame !== at);
+  // data-frames lists, for the text or an attribute, what it is in each frame.
+  for (const part of all(stepper, "[data-frames]")) {
+    for (const [name, values] of part.frames ??= Object.entries(JSON.parse(part.dataset.frames))) {
+      if (name === "text") part.textContent = values[at];
+      else part.setAttribute(name, values[at]);
+    }
+  }
+  slider.ariaValueText = stepper.querySelector("h3[data-frames]")?.textContent ?? null;
   // Not `disabled`, which would take the focus away.
   const [back, next] = all(stepper, ".controls button");
   back.ariaDisabled = at === 0;
@@ -25,6 +33,22 @@ function show(stepper, at) {
   stepper.querySelector(".arithmetic").scrollTop = 0;
   if (!drawing.dataset.scale) zoom(drawing, Math.min(1.25, Math.max(READABLE, fitting(drawing))));
   centre(drawing);
+}
+
+// The reader moves it, which also ends any playing.
+function move(stepper, at) {
+  clearInterval(stepper.playing);
+  stepper.querySelector(".play")?.setAttribute("aria-pressed", false);
+  show(stepper, at);
+  stepper.dispatchEvent(new Event("moved", { bubbles: true }));
+}
+
+function play(stepper, button) {
+  const last = +stepper.querySelector(".controls input").max;
+  if (button.getAttribute("aria-pressed") === "true") return move(stepper, position(stepper));
+  button.setAttribute("aria-pressed", true);
+  if (position(stepper) === last) show(stepper, 0);
+  stepper.playing = setInterval(() => (position(stepper) + 1 < last ? show : move)(stepper, position(stepper) + 1), 150);
 }
 
 function centre(drawing) {
@@ -71,10 +95,11 @@ function switchLevel(from, level) {
 }
 
 function listen(stepper) {
-  const slider = stepper.querySelector(".controls input"), [back, next] = all(stepper, ".controls button");
-  slider.oninput = () => show(stepper, position(stepper));
-  back.onclick = () => show(stepper, position(stepper) - 1);
-  next.onclick = () => show(stepper, position(stepper) + 1);
+  const slider = stepper.querySelector(".controls input"), [back, next, player] = all(stepper, ".controls button");
+  slider.oninput = () => move(stepper, position(stepper));
+  back.onclick = () => move(stepper, position(stepper) - 1);
+  next.onclick = () => move(stepper, position(stepper) + 1);
+  if (player) player.onclick = () => play(stepper, player);
   for (const kind of ["pointerdown", "focusin"]) stepper.addEventListener(kind, () => { touched = stepper; });
   const drawing = stepper.querySelector(".drawing"), search = stepper.querySelector("[type=search]");
   if (!drawing) return;
@@ -120,19 +145,24 @@ function visibleHeight(stepper) {
   return Math.min(box.bottom, innerHeight) - Math.max(box.top, 0);
 }
 
-for (const stepper of steppers) {
-  listen(stepper);
-  if (!stepper.hidden) show(stepper, position(stepper));
+function start(root) {
+  for (const stepper of all(root, ".stepper")) {
+    listen(stepper);
+    if (!stepper.hidden) show(stepper, position(stepper));
+  }
 }
+
+start(document);
 for (const kind of ["wheel", "touchmove"]) addEventListener(kind, () => { touched = null; });
 
 // The arrow keys drive the stepper that is being read: the one just used, or else the one most in view.
 addEventListener("keydown", event => {
-  const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (!move || event.altKey || event.metaKey || event.target.closest?.("[type=search], dialog")) return;
-  const most = steppers.reduce((a, b) => visibleHeight(b) > visibleHeight(a) ? b : a);
-  const stepper = touched && visibleHeight(touched) > visibleHeight(most) / 2 ? touched : most;
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!by || event.altKey || event.metaKey || event.target.closest?.("[type=search], dialog, form") || !steppers().length) return;
+  const most = steppers().reduce((a, b) => visibleHeight(b) > visibleHeight(a) ? b : a);
+  const held = touched?.contains(event.target) && event.target.matches("[type=range]");
+  const stepper = touched && visibleHeight(touched) > (held ? 0 : visibleHeight(most) / 2) ? touched : most;
   if (visibleHeight(stepper) <= 0) return;
   event.preventDefault();
-  show(stepper, position(stepper) + move);
+  move(stepper, position(stepper) + by);
 });
