@@ -184,3 +184,9 @@ def test_a_long_jacobian_keeps_an_infinite_slope_to_its_own_row():
     x = np.arange(12.0)
     with np.errstate(divide="ignore"):
         np.testing.assert_array_equal(tg.jacobian(np.sqrt)(x), np.diag(0.5 / np.sqrt(x)))
+
+
+@pytest.mark.parametrize("corner", [0, 1, -3.7, 250])
+def test_both_slopes_of_a_kink_are_given_wherever_it_lies(corner):
+    report = tg.gradcheck(lambda x: np.maximum(2 * (x - corner), corner - x), corner)
+    assert "slopes are -1 and 2" in repr(report)

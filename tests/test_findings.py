@@ -43,7 +43,8 @@ def test_it_matches_logistic_regression_and_its_own_estimate(trained, tmp_path):
     path = save(tmp_path / "new.csv", [["pet", *HEADER, "y"], *(["dog", *row] for row in new)])
     y, new_y = ([row[-1] for row in part] for part in (rows, new))
     ours = metrics.log_loss(new_y, tables.predict(trained.model, path).probability)
-    peer = linear_model.LogisticRegression(C=0.1).fit(x, y)
+    strength = {"alpha": 10} if hasattr(linear_model.LogisticRegression(), "alpha") else {"C": 0.1}
+    peer = linear_model.LogisticRegression(**strength).fit(x, y)
     assert ours <= 1.01 * metrics.log_loss(new_y, peer.predict_proba(new_x))
     assert trained.learned and trained.scores["log_loss"] == pytest.approx(ours, abs=0.04)
 

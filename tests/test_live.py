@@ -100,6 +100,20 @@ def test_the_survey(browser, address, capsys, tmp_path):
     assert all(f"({i}/15)" in handout for i in range(1, 16)) and "Trask" in handout
 
 
+def test_nothing_that_was_entered_is_lost_on_the_way(browser, address):
+    open_tab(browser, address + "survey?steps=9&questions=4&D=Mine")
+    write(browser, "customers", "6")
+    before = shown(browser, "#predictions td:not(.result)")
+    for count in "3", "5", "4":
+        write(browser, "questions", count)
+    for tab in "formula", "survey":
+        click(browser, f"nav a[href*='/{tab}?']")
+        until(browser, lambda tab=tab: f"/{tab}" in browser.current_url)
+        settle(browser)
+    assert shown(browser, "#predictions td:not(.result)") == before
+    assert shown(browser, ".question")[3] == "D Mine"
+
+
 def test_the_formula(browser, address, capsys, tmp_path):
     open_tab(browser, address + "formula")
     write(browser, "formula", "u^3 - u")

@@ -154,7 +154,8 @@ def test_the_notebook(capsys):
 def test_numpy_alone_is_enough():
     code = """if True:
         import sys
-        blocked = "llvmlite tqdm graphviz pygraphviz matplotlib jinja2 safetensors chardet"
+        blocked = "llvmlite tqdm graphviz pygraphviz matplotlib jinja2 safetensors flask contourpy"
+        blocked += " charset_normalizer PIL python_calamine xlsxwriter"
         sys.modules.update(dict.fromkeys(blocked.split()))
         import tinygrad_tr as tg
         net, loss, (x, y) = tg.nn.SurveyNet(), tg.losses.MSE(), tg.nn.survey_data()
@@ -168,7 +169,7 @@ def test_numpy_alone_is_enough():
 def test_a_typed_script_passes_mypy(tmp_path):
     script = Path(__file__).with_name("typed_script.py")
     runpy.run_path(str(script))
-    command = [sys.executable, "-m", "mypy", "--strict", script]
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", script]
     assert subprocess.run(command, cwd=ROOT, check=False).returncode == 0
 
 

@@ -284,7 +284,7 @@ def test_the_reference_lists_just_these_functions():
         listed |= {sliding_window_view if "window" in n else getattr(space, n, n) for n in names}
     ours = {f for f in NUMPY if callable(f)}
     assert {f for f in listed if callable(f)} == ours
-    assert all(hasattr(Value, name) for name in listed - ours)
+    assert all(hasattr(Value, name) for name in listed - ours - {"unstack"})  # from NumPy 2.1
 
 
 def test_all_that_autograd_differentiates_is_here():

@@ -124,7 +124,9 @@ def test_the_step_that_is_opened_is_the_one_that_training_took(descent, at):
         ("/formula/slope", {"formula": "__import__(x)"}, "formula", "no function"),
         ("/formula/slope", {"formula": "a+b+c+d+f+g+h"}, "formula", "at most 6"),
         ("/formula/slope", {"formula": "x + log(y)", "at-y": "-1"}, "formula", "log"),
-        ("/formula/descent", {"formula": "x^4", "lr": "9"}, "lr", "diverged at step"),
+        ("/formula/descent", {"formula": "x^4", "lr": "9"}, "lr", "diverged at step 5"),
+        ("/formula/descent", {"formula": "ln(x)"}, "lr", "step 6 reaches x = −"),
+        ("/survey/run", {"at": "70000"}, "at", "from 0 to 60000"),
         ("/plane/boundary", {"layers": "8,8,8,8,8"}, "layers", "at most 4"),
         ("/plane/boundary", {"shape": "placed", "points": "0 0 1\n2 0 1"}, "points", "line 2"),
         (
@@ -195,6 +197,11 @@ def test_sentences_follow_the_users_own_survey():
     page = get("/survey/saved", **settings)["html"]
     assert "Customers 1 and 2 gave the same answers" in page and "pet shop" not in page
     assert "No customer said yes to “&lt;b&gt;Tea?" in page and "<b>Tea" not in page
+
+
+def test_a_saved_formula_tells_of_a_descent_that_diverged():
+    page = get("/formula/saved", formula="x^4", lr=9)["html"]
+    assert "descent diverged at step 5" in page and "Backpropagation, step by step" in page
 
 
 def test_save_and_the_command_write_the_same_sections(tmp_path):

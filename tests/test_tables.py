@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets
 
 from tinygrad_tr import tables
+from tinygrad_tr.cli import main
 from tinygrad_tr.tables import rows as limits
 from tinygrad_tr.tables.dataset import dataset
 from tinygrad_tr.tables.reading import Table
@@ -290,3 +291,33 @@ def test_a_pair_of_answers_is_ranked_by_the_positive_one(tmp_path):
         assert result.prediction[result.order[0]] == first and first in result.titles()[1]
     with pytest.raises(ValueError, match='"Almdı".*row 42.*typo'):  # noqa: RUF043
         tables.train(save(path, [*rows, [3, "Almdı"]]), "y")
+
+
+def test_awkward_text_goes_into_a_workbook_whole_or_is_reported(trained, tmp_path, capsys):
+    trained.model.save(model := tmp_path / "m.safetensors")
+    texts = ["note", "<r>a & b</r>", "x" * 32_767, "y" * 32_768, "😀" * 20_000]
+    path = save(tmp_path / "p.csv", [[text, *row] for text, row in zip(texts, survey(4, seed=1))])
+    out = tmp_path / "out.xlsx"
+    assert main(["predict", str(model), str(path), "-o", str(out)]) == 0
+    assert "so 2 longer cell(s) were cut" in capsys.readouterr().out
+    written = {cell.value for cell in openpyxl.load_workbook(out).active["A"]}
+    assert written == {*texts[:3], "y" * 32_767, "😀" * 16_383}
+    with pytest.warns(UserWarning, match="column A"):
+        tables.predict(model, path).save(out)
+
+
+@pytest.mark.parametrize("days", [1e9, -1e12])
+def test_a_huge_duration_is_named(days, tmp_path):
+    (sheet := (book := openpyxl.Workbook()).active).append(["wait", "y"])
+    sheet.append([days, 1])
+    sheet["A2"].number_format = "[h]:mm:ss"
+    book.save(path := tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="duration of millions of years"):
+        tables.read(path)
+
+
+@pytest.mark.parametrize("text", ["€", "°C ±5 µm", "₺", "★☆", "İ", "北京", "✓✗"])
+@pytest.mark.parametrize("rows", [1, 400])
+def test_utf8_is_never_taken_for_another_encoding(text, rows, tmp_path):
+    path = save(tmp_path / "t.csv", [["a", "b"], *[[text, text]] * rows], separator=";")
+    assert set(tables.read(path)["a"]) == {text}

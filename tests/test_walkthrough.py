@@ -2,6 +2,7 @@
 
 import html
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -231,3 +232,10 @@ def test_the_report_counts_the_other_starts_and_speaks_turkish(tmp_path, monkeyp
     assert len(set(seeds)) == 31 and "30 ağ daha" in page and "Iraksayan 3 " in page
     words = re.sub(r"(?s)<(script|style|pre).*?</\1>|<.*?>", " ", page)
     assert not re.findall(r"\b(squared|gd|sum|where|mean|share|cross-entropy|loss)\b", words)
+
+
+def test_no_page_depends_on_matplotlibs_settings(tmp_path, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("matplotlib")] + ["matplotlib"]:
+        monkeypatch.setitem(sys.modules, name, None)
+    assert main(["survey", "--steps", "10", "--out", str(tmp_path)]) == 0
+    assert "<polygon" in (tmp_path / "report.html").read_text(encoding="utf-8")

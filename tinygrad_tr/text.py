@@ -1,7 +1,6 @@
 """Plain-text tables and progress bars, with users' text kept as text."""
 
 import contextlib
-import os
 import sys
 import time
 import unicodedata
@@ -9,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from importlib.util import find_spec
+from itertools import takewhile
 
 # Called between the chunks of any long job in this context. It may raise, to abandon the job.
 heartbeat = ContextVar[Callable[[], None]]("heartbeat", default=lambda: None)
@@ -36,7 +36,7 @@ def shorten_all(texts: Iterable[str], width: int) -> dict[str, str]:
         alike[shorten(text, width)].append(text)
     short = {group[0]: key for key, group in alike.items()}
     for group in (group for group in alike.values() if len(group) > 1):
-        same = os.path.commonprefix(group)  # noqa: RUF071
+        same = "".join(c for c, *_ in takewhile(lambda cs: len(set(cs)) == 1, zip(*group)))
         cut = max(same.rfind(" ") + 1, len(same) - width // 4)
         head = same[: width // 3]
         tails = shorten_all([text[cut:] for text in group], max(width - len(head) - 1, 8))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _USUAL_STEPS = 2e-5, 4e-4  # steps are relative to each input's size, or to 1 if it is smaller
 FIRST_STEPS = [t * _USUAL_STEPS[0] for t in (1, -1, 2, -2)]  # all that most slopes need
 _LARGEST_STEP = 1e-2
+_KINK_STEP = 2**-24
 _RATIO = 5.3  # not whole, so that rounding does not repeat itself from one step to the next
 _RESOLUTION = 1e-3  # a pass needs the slope to be known at least this well
 
@@ -85,7 +86,9 @@ def judge(
     if miss > 4 * best.error:
         return "fail", best
     if best.is_kink():
-        return "kink", best
+        # The gap counts as error, so `best` may be a step whose own rounding blurs the two sides.
+        clear = estimate(rise, _KINK_STEP, noise)
+        return "kink", clear if math.isclose(clear.gap, best.gap, rel_tol=0.1) else best
     if miss <= best.error <= max(_RESOLUTION * abs(best.slope), floor):
         return "pass", best
     return "imprecise", best

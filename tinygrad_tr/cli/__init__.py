@@ -1,4 +1,4 @@
-"""The `tinygrad-tr` command: it parses, calls the library and prints."""
+"""The `tinygrad-tr` command: it runs one subcommand, and prints its answer or its error."""
 
 import io
 import json
@@ -38,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return status or int(answer.status)
         except Diverged as error:
             return _fail(error, 1)
+        except ModuleNotFoundError as error:
+            return _fail(say("missing_package", name=error.name), 2)
         except (InputError, ImportError) as error:
             return _fail(error, 2)
         except OSError as error:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..checking import gradcheck
+from ..compiler import unavailable
 from ..files import check_writable
 from ..locales import say
 from ..text import printable, table
@@ -30,6 +31,8 @@ def survey(options: Namespace) -> Answer:
         for row, bought, p in zip(x, y, predictions)
     ]
     lines = [recipe.sentence(), say("compiled" if run.compiled else "eager"), ""]
+    if not (run.compiled or options.eager) and (reason := unavailable()):
+        lines.insert(2, say("no_compiler", reason=reason))
     lines += [table([say("step"), say("mean_absolute_error")], errors, left=2), ""]
     lines += [table(header, customers, left=4), ""]
     for name, matrix in weights.items():

@@ -1,5 +1,6 @@
 """The commands `train` and `predict`."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -121,9 +122,11 @@ def predict(options: Namespace) -> Answer:
         lines.append(say("ranked_by", answer=printable(result.model.target.classes[1])))
     if flagged := sum(map(bool, result.unseen)):
         lines.append(say("rows_unseen", count=flagged))
-    lines += result.notes
     if options.out:
-        result.save(options.out)
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as losses:
+            result.save(options.out)
+        result.notes += [str(loss.message) for loss in losses]
+    lines += result.notes
     lines.append(say("wrote", path=printable(options.out)) if options.out else say("table_hint"))
     rows = [
         {"row": int(sheet.rows[i])} | {key: c[i] for key, c in added.items()}

@@ -43,7 +43,8 @@ class Function:
             text = "0x" + struct.pack(">d", np.dtype(kind).type(value)).hex()
         else:
             text = str(int(value))
-        return Vector(self, f"splat ({TYPES[kind]} {text})", kind, width, value)
+        lanes = ", ".join([f"{TYPES[kind]} {text}"] * width)  # llvmlite 0.44 cannot read `splat`
+        return Vector(self, f"<{lanes}>", kind, width, value)
 
     def loop(self, count: int, carried: list[Vector]) -> Iterator[Index]:
         """Yield the counter once, inside a loop. What the body puts in `carried` goes round."""
@@ -130,6 +131,18 @@ class Vector:
         name = f"{self.type} @llvm.{intrinsic}.v{self.width}f{64 if self.kind == 'd' else 32}"
         self.function.declarations[f"declare {name}({', '.join(a.type for a in arguments)})"] = None
         return self.like(self.function.compute(f"call {name}({', '.join(map(str, arguments))})"))
+
+    def call_c(self, name: str, *others: Operand) -> Vector:
+        """The C library's function, lane by lane. An old LLVM has no intrinsic for it."""
+        arguments, number = [self, *map(self.lift, others)], TYPES[self.kind]
+        name = f"{number} @{name}{'f' * (self.kind == 'f')}"
+        self.function.declarations[f"declare {name}({', '.join([number] * len(arguments))})"] = None
+        result, compute = self, self.function.compute
+        for lane in range(self.width):
+            given = (f"{number} {compute(f'extractelement {a}, i32 {lane}')}" for a in arguments)
+            found = compute(f"call {name}({', '.join(given)})")
+            result = self.like(compute(f"insertelement {result}, {number} {found}, i32 {lane}"))
+        return result
 
     def shuffle(self, lanes: Sequence[int], other: Operand | None = None) -> Vector:
         """These lanes; numbers from the width on pick from `other`."""

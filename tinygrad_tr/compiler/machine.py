@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
+import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
@@ -116,12 +117,20 @@ def host() -> Target:
     return Target(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
 
 
+@functools.cache
+def _context() -> object:
+    """llvmlite 0.44 reads `ptr` only in a context of our own. The shared one is Numba's too."""
+    if getattr(llvmlite, "opaque_pointers_enabled", True):
+        return llvm.get_global_context()
+    return llvm.context.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
+
+
 def _assemble(text: str, target: Target, effort: int) -> MachineCode:
     # The text is already vectorised and tiled, so no optimisation passes run: they cost seconds.
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         target.cpu, target.features, opt=effort, jit=True
     )
-    module = llvm.parse_assembly(text)
+    module = llvm.parse_assembly(text, _context())
     module.verify()
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()

@@ -71,8 +71,8 @@ def _each_on_its_own(function: Callable[..., object], *arrays: Array, **settings
 
 
 _ONE_ARRAY = """roll repeat tile resize fliplr flipud rot90 rollaxis delete diag diagflat diagonal
-    tril triu split array_split hsplit vsplit dsplit unstack"""
-for _name in _ONE_ARRAY.split():
+    tril triu split array_split hsplit vsplit dsplit"""
+for _name in _ONE_ARRAY.split() + ["unstack"] * hasattr(np, "unstack"):  # new in NumPy 2.1
     _rearranges(getattr(np, _name), 0, "a", "A", "m", "v", "x", "arr", "ary")
 _rearranges(np.linalg.diagonal, 0)
 _rearranges(sliding_window_view, 0, "x")

@@ -63,9 +63,11 @@ class Form:
             self.problems[name] = error
             return read(default)
 
-    def describe(self, name: str, detail: object) -> None:
-        """Give a control a detail that depends on what was read."""
-        self.controls[name] = self.controls[name]._replace(detail=detail)
+    def describe(self, name: str, detail: object, text: str = "") -> None:
+        """Give a control a detail that depends on what was read, and perhaps a fuller text."""
+        control = self.controls[name]
+        text = text if text and name not in self.problems else control.text
+        self.controls[name] = control._replace(detail=detail, text=text)
 
     def choice(self, name: str, options: Mapping[str, str], default: str = "") -> str:
         """A key of `options`; by default, the first."""

@@ -57,10 +57,18 @@ class Slope(Lesson):
         along = form.choice("along", {name: name for name in f.names})
         return cls(f, point, along, form.rate(0.1), form.whole("steps", 30, _STEPS))
 
+    def at(self, point: Array | list[float]) -> Value:
+        """The formula there, with its graph."""
+        return self.f(*map(Value, point, self.f.names))
+
+    def slope(self, point: Array | list[float]) -> Array:
+        """Its gradient there."""
+        return np.ravel(grad(self.f.of_vector)(np.array(point)))
+
     @cached_property
     def result(self) -> Value:
         """The formula's value, with its graph."""
-        result = self.f(*map(Value, self.point, self.f.names))
+        result = self.at(self.point)
         if (origin := find_nan(result)) and not np.isfinite([result.item(), *self.gradient]).all():
             raise Mistaken({"formula": say("point_not_finite", origin=origin)})
         result.label = result.label or ("" if "f" in self.f.names else "f")
@@ -69,7 +77,7 @@ class Slope(Lesson):
     @cached_property
     def gradient(self) -> list[float]:
         """By backpropagation."""
-        return list(map(float, np.ravel(grad(self.f.of_vector)(np.array(self.point)))))
+        return list(map(float, self.slope(self.point)))
 
     def where(self, point: Array | list[float] | None = None, digits: int = 10) -> str:
         """A point in words."""
@@ -140,15 +148,22 @@ class Slope(Lesson):
         """The descent from the point."""
         found = minimize(self.f.of_vector, self.point, self.lr, self.steps, compile=False)
         if found.status == "diverged":
-            raise Mistaken({"lr": say("descent_diverged", step=len(found.path))})
+            beyond = found.x - self.lr * self.slope(found.x)
+            origin = abs(beyond).max() < 1e9 and find_nan(self.at(beyond))
+            key = "descent_leaves" if origin else "descent_escapes"
+            fields = {"step": len(found.path), "point": self.where(beyond, 4), "origin": origin}
+            raise Mistaken({"lr": say(key, **fields)})
         return found
 
     def outcome(self) -> str:
         """How the descent ended."""
         status, values = self.found.status, self.found.values
-        if status == "step limit":
-            return say("descent_overshoots" if values[-1] > values[0] else "descent_unfinished")
-        return say(f"status_{status}")
+        if status != "step limit":
+            return say(f"status_{status}")
+        if values[-1] > values[0]:
+            return say("descent_overshoots")
+        steeper = abs(self.slope(self.found.x)).max() > 10 * abs(self.slope(self.point)).max()
+        return say("descent_steeper" if steeper else "descent_unfinished")
 
     def ground(self) -> tuple[Chart, str, Array, Array] | None:
         """The curve or contours under the path, and the path. None for over two variables."""
@@ -192,8 +207,8 @@ class Slope(Lesson):
             "value, gradient = tg.value_and_grad(f)(point)",
             f"h, along = 0.001, np.array({[int(name == self.along) for name in self.f.names]})",
             "secant = (f(tg.Value(point + h * along)).item() - value) / h",
-            f"end = tg.minimize(f, point, lr={self.lr!r}, steps={self.steps}, compile=False).x",
-            "print(value, *gradient, secant, *end)",
+            f"end = tg.minimize(f, point, lr={self.lr!r}, steps={self.steps}, compile=False)",
+            "print(value, *gradient, secant, *end.x, end.status)",
         ]
         return "\n".join(lines)
 

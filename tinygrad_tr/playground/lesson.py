@@ -1,5 +1,6 @@
 """What the tabs have in common."""
 
+import html
 from typing import ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..locales import say
 from ..viz.pages import Page, fill
 from ..viz.tensors import number
-from .form import Form
+from .form import Form, Mistaken
 
 
 class Lesson:
@@ -38,6 +39,15 @@ class Lesson:
         return fill("part.html", __package__, lesson=self, part=name)
 
     def page(self) -> Page:
-        """All parts, as one file that needs no server."""
-        parts = {name: self.part(name) for name in self.parts}
+        """All parts, as one offline file. A later part that fails leaves its message."""
+        parts = {}
+        for name in self.parts:
+            try:
+                parts[name] = self.part(name)
+            except Mistaken as error:
+                if not parts:
+                    raise
+                parts[name] = (
+                    f'<p class="alarm">{html.escape(" ".join(error.problems.values()))}</p>'
+                )
         return Page(fill("saved.html", __package__, lesson=self, sections=parts))

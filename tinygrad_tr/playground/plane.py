@@ -15,7 +15,7 @@ from ..nn.plane import SHAPES
 from ..training import fit, survey
 from ..viz.tensors import number
 from .charts import Chart, Moving, Scale, StepScale, height_scale
-from .form import Form, read_whole
+from .form import Form
 from .lesson import Lesson
 
 MOST_POINTS, MOST_LAYERS, MOST_NEURONS = 400, 4, 32
@@ -137,6 +137,7 @@ class Plane(Lesson):
             sizes += f" ({self.activation})"
         settings = {"lr": self.lr, "steps": self.steps, "seed": self.seed}
         descent, shape = say(f"by_{self.descent}"), say(f"shape_{self.shape}")
+        descent = say("in_batches", descent=descent, size=self.batch) if self.batch else descent
         shape = shape if self.shape == "placed" else say("plane_generated", shape=shape)
         return say("plane_recipe", shape=shape, sizes=sizes, descent=descent, **settings)
 
@@ -162,9 +163,10 @@ class Plane(Lesson):
 
 
 def _read_layers(text: str) -> list[int]:
-    if len(sizes := re.findall(r"[^\s,;]+", text)) > MOST_LAYERS:
-        raise mistake("too_many_layers", most=MOST_LAYERS)
-    return [read_whole(size, 1, MOST_NEURONS) for size in sizes]
+    sizes = re.findall(r"[^\s,;]+", text)
+    if len(sizes) > MOST_LAYERS or not {*sizes} <= {str(n + 1) for n in range(MOST_NEURONS)}:
+        raise mistake("layers_unreadable", most=MOST_LAYERS, widest=MOST_NEURONS)
+    return list(map(int, sizes))
 
 
 def _read_points(text: str) -> Array:

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -86,8 +86,7 @@ class Survey(Lesson):
         self.original = recipe.customers == survey.CUSTOMERS and all(
             text == _question(i) for i, text in enumerate(self.questions.values())
         )
-        self.at = at if at is None else min(at, recipe.steps)
-        self.steps = sorted({*survey.spread(recipe.steps), self.at or 0})
+        self.at, self.steps = at, sorted({*survey.spread(recipe.steps), at or 0})
 
     @classmethod
     def read(cls, form: Form) -> Self:
@@ -97,18 +96,19 @@ class Survey(Lesson):
         loss = form.choice("loss", {name: say(f"loss_{name}") for name in survey.LOSSES})
         descent = form.choice("descent", {name: say(f"by_{name}") for name in survey.OPTIMIZERS})
         batch = form.whole("batch", usual.batch_size, range(1, MOST_CUSTOMERS + 1))
-        at = form.text("at", "", lambda text: read_whole(text, 0, MOST_STEPS) if text else None)
+        most = MOST_STEPS if "steps" in form.problems else steps
+        at = form.text("at", "", lambda text: read_whole(text, 0, most) if text else None)
         width = form.whole("questions", 3, range(1, len(LETTERS) + 1))
         questions = [
             form.text(letter, _question(i), _read_question, label=say("set_question", name=letter))
             for i, letter in enumerate(LETTERS[:width])
         ]
         count = form.whole("customers", len(usual.customers), range(1, MOST_CUSTOMERS + 1))
-        given = ",".join("".join(map(str, row)) for row in usual.customers)
-        rows = form.text(
-            "answers", given, lambda text: _read_customers(text, count, width), "ticks"
+        known = _filled(
+            form.text("answers", _spelled(usual.customers), _read_ticks, "ticks"), count, width
         )
-        form.describe("answers", ([*LETTERS[:width], say("bought")], rows))
+        rows = tuple((*_fitted(row[:-1], width), row[-1]) for row in known[:count])
+        form.describe("answers", ([*LETTERS[:width], say("bought")], rows), _spelled(known))
         ask = form.text("ask", "100", lambda text: _fitted(_read_ticks(text)[0], width), "ticks")
         form.describe("ask", (LETTERS[:width], [ask]))
         recipe = Recipe(steps, lr, hidden, seed, loss, descent, batch, rows)
@@ -276,9 +276,12 @@ def _fitted(answers: tuple[int, ...], width: int) -> tuple[int, ...]:
     return (answers + (0,) * width)[:width]
 
 
-def _read_customers(text: str, count: int, width: int) -> survey.Customers:
-    """Those that were added answer in ways that nobody has yet, and did not buy."""
-    rows = [(*_fitted(row[:-1], width), row[-1]) for row in _read_ticks(text)]
-    taken = {row[:-1] for row in rows}
+def _filled(rows: list[tuple[int, ...]], count: int, width: int) -> list[tuple[int, ...]]:
+    """Customers who were added answer in ways that nobody has yet, and did not buy."""
+    taken = {_fitted(row[:-1], width) for row in rows}
     fresh = [(*way, 0) for way in itertools.product([1, 0], repeat=width) if way not in taken]
-    return tuple(itertools.islice(itertools.cycle(rows + fresh), count))
+    return list(itertools.islice(itertools.cycle(rows + fresh), max(count, len(rows))))
+
+
+def _spelled(rows: Iterable[tuple[int, ...]]) -> str:
+    return ",".join("".join(map(str, row)) for row in rows)

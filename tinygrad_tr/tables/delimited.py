@@ -12,18 +12,14 @@ from pathlib import Path
 from ..locales import mistake
 from .rows import MOST_ROWS, SAMPLE, Rows, check_size, is_number
 
-_UNICODE = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"
-_ENCODINGS = *_UNICODE, "cp1254", "cp857", "mac-turkish"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1254", "cp857", "mac_turkish"]
 
 
 def text_rows(path: Path, content: bytes, encoding: str | None) -> Rows:
     """Rows cut at the separator that the file names, or else at the likeliest one."""
     height = content.count(b"\n" if b"\n" in content[:1_000_000] else b"\r")
     check_size(path, height <= MOST_ROWS + SAMPLE)
-    import chardet
-
-    sure = {"max_bytes": len(content) or 1, "include_encodings": _ENCODINGS}
-    found = encoding or chardet.detect(content, **sure)["encoding"] or ""  # type: ignore[arg-type]
+    found = encoding or _encoding(content)
     try:
         text = content.decode(found).removeprefix("\ufeff")
     except (LookupError, UnicodeError):
@@ -34,6 +30,15 @@ def text_rows(path: Path, content: bytes, encoding: str | None) -> Rows:
         return Rows(_split(path, text[hint.end() :], hint[1]), height, 1, hint[1], found)
     separator = _separator(text[:1_000_000])
     return Rows(_split(path, text, separator), height, 1, separator, found)
+
+
+def _encoding(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # A table has more digits and signs than the prose that the usual threshold is meant for.
+    fits = from_bytes(content, threshold=2, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    best = max(fits, key=lambda fit: "utf_8" in fit.could_be_from_charset, default=None)
+    return best.encoding if best else ""
 
 
 def _split(path: Path, text: str, separator: str) -> Iterator[list[str]]:

@@ -5,6 +5,7 @@ import datetime
 import difflib
 import io
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ from .words import YES, answer_key, find, find_text, fold
 SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx"
 
 _AT_ONCE = 20_000  # rows
+_CELL_LENGTH = 32_767
 _WORKBOOK_ROWS = 1_048_575
 
 
@@ -174,12 +176,17 @@ def _cells(column: Sequence[Any], mark: str) -> list[str]:
     ]
 
 
+def _fitting(text: str) -> str:
+    """As much as an Excel cell holds, where an emoji counts twice."""
+    return text.encode("utf-16-le", "replace")[: 2 * _CELL_LENGTH].decode("utf-16-le", "ignore")
+
+
 def _workbook(rows: Iterator[Sequence[Any]], count: int) -> bytes:
     import xlsxwriter
 
     if count > _WORKBOOK_ROWS:
         raise mistake("workbook_full", most=_WORKBOOK_ROWS)
-    file = io.BytesIO()
+    file, cut = io.BytesIO(), []
     with xlsxwriter.Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()
         patterns = {datetime.datetime: "yyyy-mm-dd hh:mm:ss", datetime.date: "yyyy-mm-dd"}
@@ -193,7 +200,12 @@ def _workbook(rows: Iterator[Sequence[Any]], count: int) -> bytes:
                 if not isinstance(cell, str):
                     sheet.write(r, c, cell, formats.get(type(cell)))
                 elif cell:
+                    if 2 * len(cell) > _CELL_LENGTH and (fitting := _fitting(cell)) != cell:
+                        cell = fitting
+                        cut.append({"row": r + 1, "column": xlsxwriter.utility.xl_col_to_name(c)})
                     sheet.write_string(r, c, cell)  # never as a formula or a link
+    if cut:
+        warnings.warn(say("cells_cut", most=_CELL_LENGTH, count=len(cut), **cut[0]), stacklevel=3)
     return file.getvalue()
 
 

@@ -5,12 +5,18 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from ..locales import mistake
+from ..text import printable
 from .rows import MOST_CELLS, MOST_MEGABYTES, Cell, Rows, check_size
 from .words import fold
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 SIGNATURES = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how such files begin
 
@@ -37,7 +43,7 @@ def workbook_rows(path: Path, content: bytes, name: str | None) -> Rows:
         spelled = {calamine.CellError: lambda x: x.value, bool: lambda x: str(x).upper()}
         rows: list[list[Cell]] = [
             [spelled[type(x)](x) if type(x) in spelled else x for x in row]  # type: ignore[no-untyped-call,misc]
-            for row in sheet.to_python(preserve_errors=True)
+            for row in _cells(path, sheet)
         ]
         for letters, number, formula in _UNCALCULATED.findall(_sheet_part(parts, sheet.name)):
             r, c = int(number) - 1 - top, _column_number(letters) - 1 - left
@@ -46,6 +52,15 @@ def workbook_rows(path: Path, content: bytes, name: str | None) -> Rows:
         return Rows(rows, len(rows), top + 1)
     except (calamine.CalamineError, *_BROKEN):
         raise mistake("not_a_table", path=path) from None
+
+
+def _cells(path: Path, sheet: "CalamineSheet") -> Sequence[Sequence[object]]:
+    try:
+        return sheet.to_python(preserve_errors=True)
+    except BaseException as error:  # a huge negative one is a panic, whose class cannot be imported
+        if isinstance(error, OverflowError) or "TimeDelta" in str(error):
+            raise mistake("huge_duration", path=path, sheet=printable(sheet.name)) from None
+        raise
 
 
 _BROKEN = zipfile.BadZipFile, zlib.error, RuntimeError, ElementTree.ParseError, UnicodeError

@@ -25,9 +25,7 @@ if TYPE_CHECKING:
 _COLORS = POSITIVE, NEGATIVE, "#2e8b57", "#6a1b9a", "#111111"
 
 
-def new_axes(
-    ax: Axes | None, standalone: bool = False, size: tuple[float, float] = (7, 5), **options: object
-) -> Any:
+def new_axes(ax: Axes | None, standalone: bool = False, projection: str | None = None) -> Any:
     """`ax`, or new axes: pyplot's, which a notebook shows, or `standalone` ones for a file."""
     if ax is not None:
         return ax
@@ -35,7 +33,8 @@ def new_axes(
         from matplotlib.figure import Figure as make
     else:
         from matplotlib.pyplot import figure as make  # type: ignore[assignment]
-    return make(figsize=size, layout="constrained").add_subplot(**options)
+    layout = "none" if projection else "constrained"  # matplotlib 3.10 cannot measure 3D ticks
+    return make(figsize=(7, 5), layout=layout).add_subplot(projection=projection)
 
 
 def render(ax: Axes, format: str, dpi: int = 130) -> bytes:

@@ -2,6 +2,7 @@
 const form = document.querySelector("form"), parts = all(document, "main > section"), [first] = parts;
 const lang = document.documentElement.lang, due = new Set();
 const PATIENCE = 250, REST = 200; // ms before a newer request supersedes; before the other parts follow
+const earlier = {}; // the last good value of each control, for one that goes and comes back
 let good = null; // the settings of the run that is shown
 let turn = 0, changes = 0, sent = -Infinity, timer, complaint;
 
@@ -23,7 +24,7 @@ async function refresh() {
   const part = parts.find(part => due.has(part)), mine = ++turn, asked = changes;
   if (!part) return remember();
   sent = part === first ? performance.now() : -Infinity;
-  const settings = part === first ? new URLSearchParams(new FormData(form)) : good;
+  const settings = part === first ? new URLSearchParams({ ...earlier, ...Object.fromEntries(new FormData(form)) }) : good;
   const answer = await request(part.id, settings, { Page: form.dataset.page, Turn: mine });
   if (mine !== turn) return;
   sent = -Infinity;
@@ -31,6 +32,7 @@ async function refresh() {
   if (answer.html) swap(part, answer.html);
   if (answer.html && part === first) {
     good = new URLSearchParams(answer.address);
+    Object.assign(earlier, Object.fromEntries(settings));
     for (const other of parts.slice(1)) due.add(other), other.setAttribute("aria-busy", true);
   }
   if (part === first || !answer.html) complain(answer.problems ?? {});
@@ -47,6 +49,13 @@ function remember() {
   history.replaceState(null, "", `?lang=${lang}${good.size ? "&" : ""}${good}`.replaceAll("%2C", ","));
   const other = document.getElementById("language");
   other.search = `lang=${other.lang}&${good}`;
+  sessionStorage[location.pathname] = good;
+  linkTabs();
+}
+
+// Each tab comes back as it was left.
+function linkTabs() {
+  for (const link of all(document, "header nav a")) link.search = `lang=${lang}&${sessionStorage[link.pathname] ?? ""}`;
 }
 
 // A stepper that the reader has moved keeps its place, and the focus stays where it was.
@@ -148,4 +157,5 @@ document.getElementById("save").onclick = async ({ target }) => {
 if (sessionStorage.dark) darken(sessionStorage.dark === "true");
 theme.addEventListener("click", () => { sessionStorage.dark = theme.getAttribute("aria-pressed"); });
 for (const control of form.children) align(control);
+linkTabs();
 ask([first]);
