@@ -33,8 +33,10 @@ def new_axes(ax: Axes | None, standalone: bool = False, projection: str | None =
         from matplotlib.figure import Figure as make
     else:
         from matplotlib.pyplot import figure as make  # type: ignore[assignment]
-    layout = "none" if projection else "constrained"  # matplotlib 3.10 cannot measure 3D ticks
-    return make(figsize=(7, 5), layout=layout).add_subplot(projection=projection)
+    # matplotlib 3.10 measures the ticks of 3D axes before it has placed them.
+    return make(figsize=(7, 5), layout=None if projection else "constrained").add_subplot(
+        projection=projection
+    )
 
 
 def render(ax: Axes, format: str, dpi: int = 130) -> bytes:
