@@ -94,6 +94,8 @@ def test_without_the_renderer_survey_writes_dot(run, tmp_path, monkeypatch):
             0,
             "at bound",
         ),
+        (["graph", "-omega^2 + (omega-3)²", "omega=1"], 0, "= 3"),
+        (["graph", "x²2", "x=1"], 2, "cannot read"),
         (["minimize", "x^4", "x=9", "--lr", "1", "--plot", "p.png"], 1, "diverged"),
         (
             ["survey", "--loss", "cross-entropy", "--optimizer", "sgd", "--lr", "1.79e308"],

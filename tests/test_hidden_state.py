@@ -1,6 +1,7 @@
 """However code hides its state, `tg.compile` and the default `fit` give what plain Python gives."""
 
 import bdb
+import collections
 import contextlib
 import copy
 import io
@@ -353,3 +354,26 @@ def test_tracers_see_users_code_and_a_debugger_keeps_it_in_python():
             sys.settrace(before)
         assert fast.compiled == (trace != debugger.trace_dispatch)
     assert f.__code__ in lines
+
+
+class Settings(dict):
+    pass
+
+
+@pytest.mark.parametrize("kind", [collections.OrderedDict, collections.Counter, Settings])
+@pytest.mark.parametrize("number", [float, np.array])
+def test_a_subclass_of_dict_as_an_argument_is_never_stale(kind, number):
+    scaled, same = tg.compile(lambda x, settings: x * settings["k"]), kind(k=number(0.0))
+    assert [scaled(np.array(1.0), kind(k=number(k / 1))) for k in range(6)] == [*range(6)]
+    for k in range(6):
+        same["k"] = number(k / 1)
+        assert scaled(np.array(1.0), same) == k
+
+
+def test_a_callback_can_turn_momentum_on():
+    def trained(compile):
+        descent = tg.optim.MiniBatch((net := tg.nn.SurveyNet()).parameters(), 1, 2)
+        options = {"callback": lambda _: setattr(descent, "momentum", 0.9), "compile": compile}
+        return tg.fit(net, tg.losses.MSE(), descent, *tg.nn.survey_data(), 60, **options).loss
+
+    assert_allclose(trained(True), trained(False), rtol=1e-9)

@@ -529,3 +529,31 @@ def test_a_dataclass_module_trains_wherever_it_keeps_its_fields(options):
     line = Line(Value(0))
     tg.fit(line, losses.MSE(), optim.GD(line.parameters(), 0.5), [1.0], [3.0], steps=1)
     assert line.eval().w.item() == 3
+
+
+def test_a_callback_that_changes_the_batch_size_is_told_how():
+    descent = optim.MiniBatch((net := nn.SurveyNet()).parameters(), 1, 2)
+    grow = {"callback": lambda _: setattr(descent, "batch_size", 4)}
+    with pytest.raises(ValueError, match="call fit again"):
+        tg.fit(net, losses.MSE(), descent, *nn.survey_data(), 3, **grow)
+
+
+@pytest.mark.parametrize("f", [lambda w: np.hstack([w]), lambda w: np.clip(w, None, None)])
+def test_what_numpy_copies_is_not_the_weight_itself(f):
+    with tg.no_grad():
+        result = f(w := Value([1, 2]))
+        result += 1
+    assert w.tolist() == [1, 2] and result.tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("numbers", [0, [[1.0]]])
+def test_plain_numbers_do_not_replace_a_parameter(numbers):
+    with pytest.raises(TypeError, match=r"set \.weight\.data"):
+        nn.Linear(1, 1).weight = numbers
+
+
+def test_a_dropout_that_is_used_twice_is_not_loaded_as_two(tmp_path):
+    drop = nn.Dropout(0.5)
+    tg.save(path := tmp_path / "m.safetensors", nn.Sequential(drop, nn.Linear(2, 2), drop))
+    with pytest.raises(ValueError, match="into=model"):
+        tg.load(path)

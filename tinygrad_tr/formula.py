@@ -34,7 +34,7 @@ _SPELLINGS = str.maketrans(
     {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"}
 )
 # A number or a closing bracket that runs straight into a name or an opening bracket.
-_MISSING_TIMES = re.compile(r"((?<![\w.])(?>[\d.]+(?:[eE][+-]?\d+)?)|\))\s*(?=[^\W\d]|\()")
+_MISSING_TIMES = re.compile(r"((?<![\w.])(?>[\d.]+(?:[eE][+-]?\d+)?)|\))\s*(?=[^\W\d²³]|\()")
 
 
 def read_point(assignments: Sequence[str]) -> dict[str, float]:
@@ -84,6 +84,8 @@ class Formula:
         self.text = " ".join(text.split())
         if (repaired := _MISSING_TIMES.sub(r"\1*", self.text)) != self.text:
             raise mistake("formula_times", right=repaired)
+        if re.search(r"[²³][\d.²³]", self.text):  # which would run together into one power
+            raise mistake("formula_syntax", text=self.text)
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(self.text.translate(_SPELLINGS).replace("#", "?"), mode="eval")

@@ -239,7 +239,8 @@ def _architecture(model: nn.Module, tensors: dict[str, Array]) -> dict[str, Any]
         copy = _build(description := _describe(model), tensors)
     except (LookupError, ValueError, TypeError):
         return None
-    shapes = [{name: v.shape for name, v in state_of(m).leaves.items()} for m in (model, copy)]
+    states = map(state_of, (model, copy))
+    shapes = [({name: v.shape for name, v in s.leaves.items()}, {*s.streams}) for s in states]
     return description if shapes[0] == shapes[1] else None
 
 

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from importlib.util import find_spec
 from itertools import takewhile
 
-# Called between the chunks of any long job in this context. It may raise, to abandon the job.
+# Called between the chunks of a long job that shows no bar. It may raise, to abandon the job.
 heartbeat = ContextVar[Callable[[], None]]("heartbeat", default=lambda: None)
 
 

@@ -33,10 +33,6 @@ class Origin(NamedTuple):
             return say(key, operation=name, inputs=inputs, result=self.result)
 
 
-def _is_bad(x: Array) -> bool:
-    return not np.isfinite(x).all()
-
-
 def find_nan(value: Value) -> Origin | None:
     """The first operation whose NaN or infinity reaches `value` or a leaf's gradient, or None.
 
@@ -44,13 +40,13 @@ def find_nan(value: Value) -> Origin | None:
     >>> find_nan(x.sqrt() + x)
     the backward pass stops being finite at sqrt(0.0), whose rule gives inf
     """
-    if _is_bad(value.array):
+    if not ops.all_finite(value.array):
         return _forward(value)
     gradients, edges = trace(value)
-    harmed = {node for node, g in gradients.items() if node.op is None and _is_bad(g)}
+    harmed = {node for node, g in gradients.items() if node.op is None and not ops.all_finite(g)}
     origin = None
     for node, position, share in reversed(edges) if harmed else ():
-        if node.op and node.inputs[position] in harmed and _is_bad(share):
+        if node.op and node.inputs[position] in harmed and not ops.all_finite(share):
             harmed.add(node)
             origin = Origin(
                 node.op.name, "backward", (*map(ops.detach, node.seen),), share, node, position
@@ -66,7 +62,7 @@ def _forward(value: Value) -> Origin:
         if node.op is ops.where:  # what was not chosen did no harm
             seen[1:] = np.where(seen[0], seen[1], 0), np.where(seen[0], 0, seen[2])
         for parent, numbers, original in zip(node.inputs, seen, node.seen):
-            if parent is not None and parent not in found and _is_bad(numbers):
+            if parent is not None and parent not in found and not ops.all_finite(numbers):
                 found[parent] = original
                 waiting.append(parent)
     node = min(found, key=lambda node: node.number)

@@ -1,4 +1,4 @@
-"""Recorded step -> instructions -> fused loops -> machine code. It knows operations only.
+"""Recorded step -> instructions -> fused loops -> machine code. It has code for operations only.
 
 `runner.CompiledRunner` puts the passes together. It is not imported here, as it needs llvmlite.
 """

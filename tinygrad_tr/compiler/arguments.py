@@ -1,5 +1,6 @@
 """A compiled function's arguments: arrays, whose numbers may vary, and all else, which may not."""
 
+from collections.abc import Callable
 from itertools import repeat
 from typing import Any
 
@@ -13,6 +14,19 @@ _NUMBERS = {np.ndarray, np.float64, np.float32, np.int64, np.int32}
 
 def varies(x: object) -> bool:
     return type(x) in _NUMBERS or (type(x) is Value and not x.requires_grad)
+
+
+def replace(x: Any, f: Callable[[object], object]) -> Any:
+    """`f` of each thing that `describe` comes to. A subclass of dict is one such thing."""
+    if type(x) is dict:
+        return {key: replace(item, f) for key, item in x.items()}
+    return type(x)(replace(item, f) for item in x) if type(x) in (list, tuple) else f(x)
+
+
+def parts(x: object) -> list[object]:
+    """Those things."""
+    replace(x, (found := list[object]()).append)
+    return found
 
 
 def describe(x: Any, arrays: list[Array]) -> tuple[object, ...]:

@@ -13,9 +13,8 @@ from ..engine import state as bulk
 from ..engine.mode import MODE
 from ..engine.severed import severed
 from ..engine.state import constant
-from ..engine.tensor import leaves_of, map_within
 from . import machine
-from .arguments import describe, varies
+from .arguments import describe, parts, replace, varies
 from .kinds import ATOMS
 from .lock import COMPILING
 from .lowering import Lowering, Sources, kind_of
@@ -55,7 +54,7 @@ class Call:
     def __init__(
         self, f: Callable[..., object], args: tuple[object, ...], kwargs: dict[str, object]
     ) -> None:
-        fixed = [x for x in leaves_of([args, kwargs]) if not varies(x)]
+        fixed = [x for x in parts([args, kwargs]) if not varies(x)]
         self.snapshot = snapshot_of(
             {getattr(f, "__name__", "f"): f, "an argument": (*fixed,)}, every_call=True
         )
@@ -116,11 +115,11 @@ class Call:
         def stand_in(x: object) -> object:
             return x if not varies(x) else next(given) if type(x) is Value else next(given).data
 
-        arguments = map_within((args, kwargs), stand_in)
-        shape = describe(map_within(arguments, lambda x: id(x)), [])
+        arguments = replace((args, kwargs), stand_in)
+        shape = describe(replace(arguments, id), [])
         with switch(grad=grad):
             result = f(*arguments[0], **arguments[1])
-        if describe(map_within(arguments, lambda x: id(x)), []) != shape:
+        if describe(replace(arguments, id), []) != shape:
             raise Changed("the function changes a list or a dict that it is given: return new ones")
         self.in_place = {x for x, held in zip(self.leaves, lent) if x.shape and x.data is held}
         self.lent = {
@@ -132,9 +131,7 @@ class Call:
             if was != (has, none) or not (none or getattr(x.grad, "node", 0) is node):
                 self.after.append((x, -1 if none else self._output(x.grad), has))
         self.graphs: list[Value] = []  # the results that have one
-        self.shared = [
-            x for x in [*lent, *leaves_of(arguments)] if isinstance(x, Traced) and x.shape
-        ]
+        self.shared = [x for x in [*lent, *parts(arguments)] if isinstance(x, Traced) and x.shape]
         self.build = self._builder(result)
         return Outcome(self.outputs, [])
 

@@ -7,7 +7,7 @@ from ..engine import Operation
 from ..engine import operations as ops
 from .elementwise import LOWERINGS, cast
 from .ir import Function, Index, Place, Vector
-from .program import Given, Map, Move, Program, Reduce, Target, View, dense, merge_axes
+from .program import Map, Move, Program, Reduce, Target, View, dense, literal, merge_axes
 from .schedule import LONG, Schedule
 
 _NEUTRAL = {ops.add: -0.0, ops.maximum: -math.inf, ops.minimum: math.inf}
@@ -65,8 +65,8 @@ class Kernels(Function):
 
     def place(self, view: View) -> Place:
         source = self.instructions[view.source]
-        if isinstance(source, Given) and isinstance(source.home, str):
-            return Place(self, source.home, source.kind, view.strides)
+        if text := literal(source):
+            return Place(self, text, source.kind, view.strides)
         slot, offset = self.homes[view.source]
         pointer = self.compute(f"getelementptr i8, ptr {self.pointer(slot)}, i64 {offset}")
         return Place(self, pointer, source.kind, view.strides, view.offset)

@@ -11,7 +11,18 @@ from ..engine import Array, Operation, Stream, Value
 from ..engine import operations as ops
 from . import program
 from .elementwise import LOWERINGS
-from .program import BYTES, OUTPUTS, SOURCES, Address, Assembler, Given, Program, Target, View
+from .program import (
+    BYTES,
+    OUTPUTS,
+    SOURCES,
+    Address,
+    Assembler,
+    Given,
+    Program,
+    Target,
+    View,
+    literal,
+)
 from .recording import Recording, RecordingError
 from .traced import Node, Tape, Traced
 
@@ -209,8 +220,7 @@ class Lowering(Assembler):
 
     def stored(self, view: View) -> View:
         """With every element in memory, for a function that is called out to."""
-        source = self.instructions[view.source]
-        written_in = isinstance(source, Given) and isinstance(source.home, str)
+        written_in = literal(self.instructions[view.source])
         return self.copy(view) if written_in or 0 in view.strides else view
 
     def terms(self, x: Argument, kind: str, count: int) -> View:

@@ -76,6 +76,12 @@ class Given(NamedTuple):
     arguments: tuple[()] = ()
 
 
+def literal(instruction: "Instruction") -> str | None:
+    """The text of a number that is written into the code, and so has no place in memory."""
+    home = instruction.home if isinstance(instruction, Given) else None
+    return home if isinstance(home, str) else None
+
+
 class Map(NamedTuple):
     """An elementwise operation. A `tag` keeps two equal copies from being merged."""
 
@@ -184,7 +190,7 @@ class Assembler:
         """Whether a view is all of a buffer, in order."""
         view = view.pick([i for i, n in enumerate(view.shape) if n > 1])
         source = self.instructions[view.source]
-        if isinstance(source, Given) and isinstance(source.home, str):
+        if literal(source):
             return False
         whole = math.prod(view.shape) == math.prod(source.shape)
         return whole and view == dense(view.source, view.shape)

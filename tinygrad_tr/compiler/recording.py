@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias, cast
 import numpy as np
 
 from ..engine import Array, Checkpoint, Observer, Operation, Stream, Value, switch
+from ..engine.value import counter
 from .traced import Node, Tape, Traced, users_line
 
 
@@ -41,11 +42,11 @@ class Recording(Observer):
         self.draws: dict[Node, tuple[Stream, int]] = {}  # with the rows drawn before, in this step
         self.drawn: Counter[Stream] = Counter()
         self._before: dict[Value, Checkpoint] = {}
-        self.start = Value(0).number
+        self.start = next(counter)
         try:
             with switch(observer=self, grad=True):
                 self.outputs, self.finite = ([*map(self.tape.argument, xs)] for xs in step())
-            self.length = Value(0).number - self.start  # in numbers of Values
+            self.length = next(counter) - self.start  # in numbers of Values
             now = {leaf: self.tape.argument(leaf.array) for leaf in self.leaves}
             self.writes = {leaf: new for leaf, new in now.items() if new is not self.leaves[leaf]}
         finally:

@@ -41,9 +41,7 @@ class _Ready(NamedTuple):
 class CompiledRunner:
     """Runs `steps`. If they call a user's `code`, its Python side is checked as well."""
 
-    def __init__(
-        self, steps: Sequence[Step], code: Code | None = None, vouched: bool = True
-    ) -> None:
+    def __init__(self, steps: Sequence[Step], code: Code | None, vouched: bool = True) -> None:
         self.vouched = vouched
         self.steps, self.code, self.target = steps, code, machine.host()
         self.driver, self.cautious = machine.driver(self.target), False

@@ -4,7 +4,7 @@ from .mode import Observer, no_grad, switch
 from .operations import OPERATIONS, Array, Operation, forbid
 from .state import Checkpoint, Stream
 from .tensor import Tensor
-from .transforms import Edge, gradients, result_of, trace
+from .transforms import gradients, result_of, trace
 from .value import Value, as_value
 from .walk import ancestors, walk
 
@@ -12,7 +12,6 @@ __all__ = [
     "OPERATIONS",
     "Array",
     "Checkpoint",
-    "Edge",
     "Observer",
     "Operation",
     "Stream",

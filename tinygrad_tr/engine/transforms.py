@@ -15,7 +15,7 @@ from .severed import Mark, severed
 from .stacks import points_at_once, rerun
 from .tensor import leaves_of
 from .trees import flatten, pairs, unflatten
-from .value import Value, as_value
+from .value import Value, as_value, counter
 from .walk import ancestors, chain_rule, walk
 
 Function: TypeAlias = Callable[..., object]
@@ -190,7 +190,7 @@ def _with_slopes(f: Function, argnums: Argnums, wrt: Wrt, slopes_of: Slopes) -> 
                 f"argnums={argnums}, but {len(args)} arguments came by position; for weights that "
                 "the function uses by itself, give wrt=model.parameters()"
             )
-        mode, since = MODE.get(), 0 if leaves else Value(0).number
+        mode, since = MODE.get(), 0 if leaves else next(counter)
         keep = mode.nested or any(isinstance(x, Value) for x in leaves_of([args, kwargs]))
         trees = {} if leaves else {i % len(args): args[i] for i in positions}
 

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable
 from numbers import Real
 
 
-def _is_numbers(x: object) -> bool:
-    return all(map(_is_numbers, x)) if type(x) in (list, tuple) else isinstance(x, Real)  # type: ignore[call-overload]
+def is_numbers(x: object) -> bool:
+    """Whether this is a plain number, or lists of them."""
+    return all(map(is_numbers, x)) if type(x) in (list, tuple) else isinstance(x, Real)  # type: ignore[call-overload]
 
 
 def map_tree(tree: object, f: Callable[[object], object]) -> object:
     """The same containers, with `f` of each array. A list of plain numbers is one array."""
     if isinstance(tree, dict):
         return {key: map_tree(item, f) for key, item in tree.items()}
-    if not isinstance(tree, list | tuple) or (len(tree) and _is_numbers(tree)):
+    if not isinstance(tree, list | tuple) or (len(tree) and is_numbers(tree)):
         return f(tree)
     items = [map_tree(item, f) for item in tree]
     return getattr(tree, "_make", type(tree))(items)  # a named tuple has its own way
@@ -37,7 +38,7 @@ def pairs(a: object, b: object) -> list[tuple[object, object]]:
         if not isinstance(b, dict) or a.keys() != b.keys():
             raise ValueError(f"v must have the keys that x has: {list(a)}")
         return [pair for key in a for pair in pairs(a[key], b[key])]
-    if isinstance(a, list | tuple) and not (len(a) and _is_numbers(a)):
+    if isinstance(a, list | tuple) and not (len(a) and is_numbers(a)):
         if not isinstance(b, list | tuple) or len(a) != len(b):
             raise ValueError(f"v must have a list or a tuple of {len(a)} where x has one")
         return [pair for both in zip(a, b) for pair in pairs(*both)]

@@ -67,3 +67,8 @@ def along(x: Array, axis: int, index: object) -> Array:
 def like(x: Tensor | Array) -> Array:
     """An array of the same shape that takes no memory, for NumPy to work out shapes on."""
     return np.broadcast_to(0, x.shape)
+
+
+def reduced(x: Tensor | Array, axes: Sequence[int], keepdims: bool) -> tuple[int, ...]:
+    """The shape of a reduction over these axes, which count from 0."""
+    return tuple(1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes)

@@ -40,9 +40,10 @@ def clip(
     x: Tensor, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None
 ) -> Tensor:
     """Limit to a range. Exactly on a limit, the slope is 1/2."""
+    result = x
     for limit, bound in zip([ops.maximum] * 2 + [ops.minimum] * 2, (a_min, min, a_max, max)):
-        x = x if bound is None else limit(x, bound)
-    return x
+        result = result if bound is None else limit(result, bound)
+    return ops.identity(x) if result is x else result
 
 
 @composes(np.nan_to_num)

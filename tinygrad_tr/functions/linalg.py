@@ -8,7 +8,7 @@ import numpy as np
 from ..engine import Array, Tensor, matrices
 from ..engine import operations as ops
 from ..engine.operations import NUMPY
-from .dispatch import Axis, axes_of, composes, implements, like, only, operand
+from .dispatch import Axis, axes_of, composes, implements, only, operand, reduced
 from .reductions import length
 
 
@@ -99,8 +99,9 @@ def svd(a: Array, full_matrices: bool = True, compute_uv: bool = True) -> SVDRes
 
 
 @composes(np.linalg.pinv)
-def pinv(a: Array, rcond: float = 1e-15) -> Array:
+def pinv(a: Array, rcond: float | None = None) -> Array:
     """The pseudoinverse. Singular values up to `rcond` times the largest count as 0."""
+    rcond = 1e-15 if rcond is None else rcond
     if rcond <= 1000 * np.finfo(np.result_type(a.dtype, 1.0)).eps:
         return matrices.pinv(a, rcond)
     u, s, vh = cast(SVDResult, svd(a, False))  # what is cut off has slopes too
@@ -140,7 +141,7 @@ def norm(
         else abs(matrix).sum(-2 if ord in (1, -1) else -1)
     )
     found = sizes.sum(-1) if isinstance(ord, str) else sizes.max(-1) if ord > 0 else sizes.min(-1)
-    return cast(Array, found.reshape(np.shape(like(x).sum(axes, keepdims=keepdims))))
+    return cast(Array, found.reshape(reduced(x, axes, keepdims)))
 
 
 @composes(np.linalg.vector_norm)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine import Array, Tensor, Value
 from ..engine import operations as ops
-from .dispatch import Axis, axes_of, composes, flat_if_none, implements, like
+from .dispatch import Axis, axes_of, composes, flat_if_none, implements, reduced
 
 
 def _count(x: Tensor, axis: Axis) -> int:
@@ -91,7 +91,7 @@ def prod(x: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
         pairs, odd = factors[:half] * factors[half : 2 * half], len(factors) % 2
         factors = ops.join(pairs, factors[-1:], 0) if odd else pairs
     result = factors if len(factors) else sum(factors, 0) + 1
-    return result.reshape(np.shape(np.sum(like(x), tuple(axes), keepdims=keepdims)))
+    return result.reshape(reduced(x, axes, keepdims))
 
 
 @implements(np.cumsum)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..engine import Array
 from ..engine import operations as ops
-from .dispatch import Axis, along, axes_of, composes, flat_if_none, only, operand
+from .dispatch import Axis, along, axes_of, composes, flat_if_none, like, only, operand
 
 _LATER, _EARLIER = slice(1, None), slice(-1)
 
@@ -23,7 +23,7 @@ def diff(
     a = operand(a)
     if n < 0:
         raise ValueError(f"n must be 0 or more, not {n}")
-    edge = along(np.broadcast_to(0, a.shape), axis, slice(1)).shape
+    edge = along(like(a), axis, slice(1)).shape
     pieces = [operand(x) for x in (prepend, a, append) if x is not None and (n or x is a)]
     a = np.concatenate([x if x.ndim else np.broadcast_to(x, edge) for x in pieces], axis)
     for _ in range(n):

@@ -66,13 +66,18 @@ def flip(x: Tensor, axis: Axis = None) -> Tensor:
 
 @implements(np.concatenate)
 def concatenate(arrays: Sequence[Tensor | Array], axis: int | None = 0) -> Tensor | Array:
-    """Join along an existing axis: half by half, so that many pieces stay cheap."""
+    """Join along an existing axis."""
     if axis is None:
         return concatenate([np.ravel(x) for x in arrays])
+    return _joined(arrays, axis) if len(arrays) != 1 else ops.identity(arrays[0])
+
+
+def _joined(arrays: Sequence[Tensor | Array], axis: int) -> Tensor | Array:
+    """Half by half, so that many pieces stay cheap."""
     if len(arrays) == 1:
         return arrays[0]
     half, axis = len(arrays) // 2, normalize_axis_index(axis, np.ndim(arrays[0]))
-    return ops.join(concatenate(arrays[:half], axis), concatenate(arrays[half:], axis), axis)
+    return ops.join(_joined(arrays[:half], axis), _joined(arrays[half:], axis), axis)
 
 
 @composes(np.stack)

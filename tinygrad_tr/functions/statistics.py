@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..engine import Array
 from ..engine import operations as ops
 from ..engine.operations import NUMPY
-from .dispatch import Axis, axes_of, composes, flat_if_none, like, only, operand
+from .dispatch import Axis, axes_of, composes, flat_if_none, like, only, operand, reduced
 
 
 @composes(np.sort)
@@ -38,7 +38,7 @@ def quantile(
     a, shares, axes = operand(a), np.asarray(q, float), axes_of(operand(a), axis)
     if not np.all((shares >= 0) & (shares <= 1)):
         raise ValueError("quantiles lie between 0 and 1, and percentiles between 0 and 100")
-    shape = np.shape(np.sum(like(a), (*axes,), keepdims=keepdims))
+    shape = reduced(a, axes, keepdims)
     count = math.prod(a.shape[i] for i in axes)
     ordered = sort(np.moveaxis(a, axes, range(len(axes))).reshape(count, *shape), 0)
     place = shares * (count - 1)

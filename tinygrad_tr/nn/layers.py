@@ -122,12 +122,12 @@ class MLP(Sequential):
             raise ValueError(f"activation must be one of {list(ACTIVATIONS)}, not {activation!r}")
         if len(sizes) < 2:
             raise ValueError(f"sizes needs an input and an output size, as in [3, 1]; got {sizes}")
-        random = generator(seed)
+        random, dropout = generator(seed), fraction("dropout", dropout)
         linear = [Linear(m, n, seed=random, dtype=dtype) for m, n in itertools.pairwise(sizes)]
         layers: list[Module] = [linear[0]]
         for layer in linear[1:]:
             layers.append(ACTIVATIONS[activation]())
-            if fraction("dropout", dropout):
+            if dropout:
                 layers.append(Dropout(dropout, seed=random))
             layers.append(layer)
         super().__init__(*layers)

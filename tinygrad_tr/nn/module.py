@@ -10,6 +10,7 @@ from ..engine import Stream, Value, switch
 from ..engine.calls import noted
 from ..engine.habits import Elsewhere
 from ..engine.mode import MODE
+from ..engine.trees import is_numbers
 from ..locales import say
 from ..text import table
 
@@ -106,7 +107,7 @@ class Module:
     def __setattr__(self, name: str, item: object) -> None:
         old = _attributes(self).get(name)
         trained = isinstance(old, Value) and old.requires_grad and old.op is None
-        if trained and isinstance(item, np.ndarray | float):
+        if trained and (isinstance(item, np.ndarray) or is_numbers(item)):
             raise TypeError(f"bare numbers in .{name} would never be trained: set .{name}.data")
         super().__setattr__(name, item)
         for path, member in members(item, name, {id(self)}):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..locales import say
@@ -82,7 +82,12 @@ def told_apart(names: dict[int, str]) -> list[str]:
             before = name
         elif before:
             name = f"{name} [{before}]"
-        numbered = (name + f" ({k})" * (k > 1) for k in range(1, len(names) + 2))
-        name = next(n for n in numbered if fold(n) not in taken)
+        name = free_name(name, taken)
         taken[fold(name)] = name
     return list(taken.values())
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """`name`, or else "name (2)" and so on: the first that is not among the folded names."""
+    numbered = (name + f" ({k})" * (k > 1) for k in range(1, len(taken) + 2))
+    return next(n for n in numbered if fold(n) not in taken)

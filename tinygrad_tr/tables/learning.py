@@ -42,7 +42,7 @@ def train(
     """Learn to predict the column `target` from the others.
 
     `kinds` maps a column to "yes_no", "number", "category", "list" or "ignore". Rows that agree
-    in the column `group`, by default the e-mail address, are never split between folds.
+    in the column `group`, by default in any that says who a person is, stay in one fold.
     `yes` says which of a target's two answers to rank by.
 
     >>> result = train(answers, "buys")

@@ -15,6 +15,7 @@ from ..engine import Array
 from ..files import Where, check_suffix, refuse_to_overwrite, write
 from ..locales import current_language, mistake, say
 from ..text import printable
+from .headers import free_name
 from .predictor import Predictor, load
 from .questions import Question
 from .reading import Table
@@ -98,8 +99,7 @@ class Predictions:
                 and answer_key(target.classes[1]) not in YES
             ):
                 title += f" ({target.classes[1]})"
-            names = (title + f" ({k})" * (k > 1) for k in range(1, len(taken) + 2))
-            titles.append(next(name for name in names if fold(name) not in taken))
+            titles.append(free_name(title, taken))
         return titles
 
     def save(self, path: Where) -> None:

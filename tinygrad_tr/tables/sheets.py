@@ -55,7 +55,7 @@ class Sheet(NamedTuple):
     encoding: str
 
 
-def open_sheet(path: Where, sheet: str | None = None, encoding: str | None = None) -> Sheet:
+def open_sheet(path: Where, sheet: str | None, encoding: str | None) -> Sheet:
     """The table in a text file or a workbook, without title, blank rows or a closing total."""
     path = Path(path)
     check_size(path, path.stat().st_size <= MOST_MEGABYTES << 20)

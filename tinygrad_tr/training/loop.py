@@ -182,7 +182,12 @@ class Loop:
             for name, score in scores.items():
                 series.setdefault(name, []).append(score)
         if self.callback:
-            answer = self.callback(history)
+            size, answer = self.optimizer.batch_size, self.callback(history)
+            if self.optimizer.batch_size != size:
+                raise ValueError(
+                    "the batch size cannot change during fit: return True from the callback, "
+                    "then set it and call fit again"
+                )
             history.stopped_early |= isinstance(answer, bool | np.bool_) and bool(answer)
         objective.model.train()
 

@@ -14,6 +14,7 @@ from ..compiler.safety import Changed, doubt, is_all_ours, snapshot_of
 from ..compiler.snapshot import Snapshot
 from ..engine import Array, Checkpoint, Stream, Value, walk
 from ..engine.operations import all_finite
+from ..engine.value import counter
 from ..nn.module import members, state_of
 from ..optim import Optimizer
 
@@ -45,6 +46,13 @@ def _structure(code: Code, snapshot: Snapshot, shapes: Hashable) -> int:
     return hash((*parts, frozenset(functions), shapes))
 
 
+def _state(code: Code) -> list[Value | Stream]:
+    """An optimizer's memory is made here, since one made while recording would not be carried."""
+    parts = [(x.memory(), vars(x)) if isinstance(x, Optimizer) else x for x in code.values()]
+    found = state_of(parts)
+    return [*found.leaves.values(), *found.streams.values()]
+
+
 class Runner:
     """Runs plans: lists of positions in `steps`. A step that fails or is not finite is undone.
 
@@ -56,13 +64,11 @@ class Runner:
         steps: Sequence[Step],
         code: Code,
         compile: bool | None,
-        length: float = 0,
+        length: float,
         shapes: Hashable = None,
     ) -> None:
         self.steps, self.insist, self.chunk = steps, compile is True, 1
-        parts = [(x.memory(), vars(x)) if isinstance(x, Optimizer) else x for x in code.values()]
-        found = state_of(parts)
-        self.state: list[Value | Stream] = [*found.leaves.values(), *found.streams.values()]
+        self.state = _state(code)
         self.code, self.shapes = code, shapes
         self.reason = {None: _TOO_SHORT, False: "compile=False"}.get(compile)  # for using Python
         self.structure = 0
@@ -110,6 +116,7 @@ class Runner:
         if seen and snapshot.holds() and numbers == [x.array.tobytes() for x in fixed]:
             return
         self.snapshot, self.changes = None, self.changes + 1
+        self.state = [*dict.fromkeys(self.state + _state(self.code))]
         self.machine.forget()
         self.machine.code = None if is_all_ours(snapshot_of(self.code)) else self.code
         if not self.insist and self.changes > 5 + self.taken / _STEPS_TO_RECORD:
@@ -158,9 +165,9 @@ class Runner:
 
     def _in_python(self, step: Step) -> list[Array] | None:
         with Checkpoint(self.state) as before:
-            start = Value(0).number
+            start = next(counter)
             outputs, finite = step()
-            if Value(0).number - start > _LARGE:  # no short run should have to pay for that
+            if next(counter) - start > _LARGE:  # no short run should have to pay for that
                 _steps_asked.pop(self.structure, None)
             if all(map(all_finite, finite)):
                 return outputs

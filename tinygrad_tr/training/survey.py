@@ -149,10 +149,10 @@ def train(
     return Run(recipe, model, errors, weights, compiled)
 
 
-def other_starts(recipe: Recipe, count: int, compile: bool | None = None) -> list[Run]:
+def other_starts(recipe: Recipe, count: int) -> list[Run]:
     """Runs from `count` seeds other than the recipe's; but for those that diverge."""
     runs = []
     for seed in [seed for seed in range(count + 1) if seed != recipe.seed][:count]:
         with contextlib.suppress(Diverged):
-            runs.append(train(recipe._replace(seed=seed), compile, progress=False))
+            runs.append(train(recipe._replace(seed=seed), progress=False))
     return runs

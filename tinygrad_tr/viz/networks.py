@@ -12,21 +12,18 @@ from ..engine.notes import REARRANGING
 from ..locales import say
 from ..nn.module import copy_of
 from .picture import Picture, digraph, escape, stroke
-from .tensors import number
+from .tensors import largest, number
 
 MOST_NEURONS = 12  # in a layer
 
 
 def network(
-    model: nn.Module,
-    inputs: Sequence[str] | None = None,
-    outputs: Sequence[str] | None = None,
-    largest: float | None = None,
+    model: nn.Module, inputs: Sequence[str] | None = None, outputs: Sequence[str] | None = None
 ) -> Picture:
     """Draw a model's weight matrices in order: thickness is size, colour and dashes are sign.
 
     The model is run once, on a copy, to see that it is such a chain of layers.
-    `inputs` and `outputs` name those neurons. The weight `largest` gets the thickest line.
+    `inputs` and `outputs` name those neurons.
 
     >>> network(nn.SurveyNet()).source.count("tooltip")
     16
@@ -43,8 +40,8 @@ def network(
             raise ValueError(f"got {len(given)} names for a layer of {sizes[layer]} neurons")
 
     shown = [w[:MOST_NEURONS, :MOST_NEURONS] for w in weights.values()]
-    largest = largest or max(np.abs(w[np.isfinite(w)]).max(initial=0) for w in shown)
-    legend = [say("legend_weights"), say("legend_thickest", weight=number(largest))]
+    thickest = max(map(largest, shown))
+    legend = [say("legend_weights"), say("legend_thickest", weight=number(thickest))]
     legend += [" → ".join(f"{name} ({m}×{n})" for name, (m, n) in zip(weights, shapes))]
     if hidden := sum(max(0, size - MOST_NEURONS) for size in sizes):
         legend.append(say("neurons_left_out", count=hidden, shown=MOST_NEURONS))
@@ -61,7 +58,7 @@ def network(
     for layer, w in enumerate(shown):
         for (i, j), weight in np.ndenumerate(w):
             ends = f"n{layer}_{i}:e", f"n{layer + 1}_{j}:w"
-            dot.edge(*ends, arrowhead="none", tooltip=number(weight), **stroke(weight, largest))
+            dot.edge(*ends, arrowhead="none", tooltip=number(weight), **stroke(weight, thickest))
     return Picture(dot.source)
 
 

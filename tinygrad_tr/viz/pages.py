@@ -75,7 +75,7 @@ def walkthrough(value: Value, limit: int | None = None, lr: float | None = None)
 
     A graph of up to 800 nodes is shown whole; of a larger or very tangled one, the 80 nearest to
     the result and 500 parameters. `limit` sets how many nodes.
-    By default, `lr` is the first of 0.1, 0.01, ... that lowers the result.
+    By default, `lr` is the first of 0.1, 0.01, ... that does not raise the result.
 
     >>> x = Value(3, label="x")
     >>> walkthrough(x * x).save(folder / "square.html")

@@ -39,11 +39,11 @@ def new_axes(ax: Axes | None, standalone: bool = False, projection: str | None =
     )
 
 
-def render(ax: Axes, format: str, dpi: int = 130) -> bytes:
+def render(ax: Axes, format: str) -> bytes:
     """The figure around `ax`, as the bytes of a file."""
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # about letters that the font lacks
-        cast("Figure", ax.figure).savefig(file, format=format, dpi=dpi)
+        cast("Figure", ax.figure).savefig(file, format=format, dpi=130)
     return file.getvalue()
 
 

@@ -11,7 +11,7 @@ from ..engine import Array, Operation, Tensor, matrices
 from ..engine import operations as ops
 from ..engine.notes import REARRANGING
 from ..locales import catalogue, say
-from .tensors import number
+from .tensors import number, shape_text
 
 # Each sign, and how tightly it binds.
 _SIGNS = {ops.add: ("+", 2), ops.subtract: ("−", 2), ops.multiply: ("×", 3), ops.divide: ("÷", 3)}
@@ -227,7 +227,7 @@ def _written(x: object, digits: int | None, elementwise: bool) -> tuple[str, int
         if name and digits is None:
             return name, _ATOM
         if not name and _plain(x) is None and np.size(value_of(x)) != 1:
-            return say("array", shape="×".join(map(str, np.shape(value_of(x))))), _ATOM
+            return say("array", shape=shape_text(value_of(x))), _ATOM
         shown = number(np.ravel(value_of(x))[0], (digits or 5) if _is_rounded(x) else 10)
         if name.startswith(_OTHERS):
             return f"⟨{name[1:]}: {shown}⟩", _ATOM
