@@ -95,6 +95,7 @@ def test_without_the_renderer_survey_writes_dot(run, tmp_path, monkeypatch):
             "at bound",
         ),
         (["graph", "-omega^2 + (omega-3)²", "omega=1"], 0, "= 3"),
+        (["minimize", "-x^2", "x=1"], 0, "without end"),
         (["graph", "x²2", "x=1"], 2, "cannot read"),
         (["minimize", "x^4", "x=9", "--lr", "1", "--plot", "p.png"], 1, "diverged"),
         (

@@ -104,12 +104,18 @@ def test_nothing_that_was_entered_is_lost_on_the_way(browser, address):
     open_tab(browser, address + "survey?steps=9&questions=4&D=Mine")
     write(browser, "customers", "6")
     before = shown(browser, "#predictions td:not(.result)")
-    for count in "3", "5", "4":
-        write(browser, "questions", count)
+    write(browser, "C", " ")
+    write(browser, "questions", "2")
+    write(browser, "customers", "2")
+    for _ in range(2):
+        click(browser, "[data-name=answers] [type=checkbox]")
+        settle(browser)
     for tab in "formula", "survey":
         click(browser, f"nav a[href*='/{tab}?']")
         until(browser, lambda tab=tab: f"/{tab}" in browser.current_url)
         settle(browser)
+    for name, count in ("questions", "5"), ("questions", "4"), ("customers", "6"):
+        write(browser, name, count)
     assert shown(browser, "#predictions td:not(.result)") == before
     assert shown(browser, ".question")[3] == "D Mine"
 

@@ -89,10 +89,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The options, with `module` and `command` to say what runs them."""
     if {"gradcheck", "graph", "minimize"} & set(argv):
         # A leading space keeps "-x^2" and "-inf" from being taken for options.
-        argv = [
-            f" {word}" if re.match(r"-(?!-|h$|o$|o\S*\.(?i:svg|png|pdf|dot|html)$)", word) else word
-            for word in argv
-        ]
+        negative = re.compile(r"-(?!-|h$|o$|o.*\.[A-Za-z]+$)")  # but "-og.svg" names a file
+        argv = [f" {word}" if negative.match(word) else word for word in argv]
     with _translated_argparse():
         parser = _parser()
         options, extras = parser.parse_known_args(argv)

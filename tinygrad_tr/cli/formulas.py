@@ -14,6 +14,7 @@ from ..formula import Formula, read_point
 from ..locales import mistake, say
 from ..text import printable, table
 from ..training import survey
+from ..training.minimize import trend
 from .answer import Answer
 
 _MOST_STEPS_SHOWN = 60
@@ -106,8 +107,8 @@ def minimize(options: Namespace) -> Answer:
     status = result.status
     if status == "stationary" and options.maximize:
         status = "stationary_max"
-    elif status == "step limit" and costs[-1] > costs[0]:
-        status = "overshooting"
+    elif status == "step limit":
+        status = trend(costs)
     lines = [table([say("step"), *names, what], rows, left=0), ""]
     lines += [say("best_input", point=point) + f" ({say('step')} {best})" * (best != last)]
     lines += [say("value_there" if options.maximize else "cost_there", value=values[best])]

@@ -12,6 +12,7 @@ from ..engine.transforms import grad
 from ..formula import Formula
 from ..locales import mistake, say
 from ..training import Minimum, minimize
+from ..training.minimize import trend
 from ..viz.pages import Tour
 from ..viz.tensors import number
 from .charts import Chart, LogScale, Scale, height_scale
@@ -158,12 +159,7 @@ class Slope(Lesson):
     def outcome(self) -> str:
         """How the descent ended."""
         status, values = self.found.status, self.found.values
-        if status != "step limit":
-            return say(f"status_{status}")
-        if values[-1] > values[0]:
-            return say("descent_overshoots")
-        steeper = abs(self.slope(self.found.x)).max() > 10 * abs(self.slope(self.point)).max()
-        return say("descent_steeper" if steeper else "descent_unfinished")
+        return say(f"descent_{trend(values)}" if status == "step limit" else f"status_{status}")
 
     def ground(self) -> tuple[Chart, str, Array, Array] | None:
         """The curve or contours under the path, and the path. None for over two variables."""

@@ -96,7 +96,9 @@ class Wording:
         lines = [say(f"task_{result.task}", name=name, classes=classes), *result.notes]
         lines += [say("rows_used", rows=result.rows, skipped=result.skipped)]
         if result.group and result.people < result.rows:
-            lines += [say("rows_grouped", people=result.people, name=printable(result.group))]
+            names = [result.group] if result.group in result.columns else result.group.split(" + ")
+            either = say("or").join(f'"{printable(name)}"' for name in names)
+            lines += [say("rows_grouped", people=result.people, name=either)]
         return lines + [say("rows_copied", count=result.copies)] * (result.copies > 0)
 
     def scores(self) -> list[tuple[str, str, str]]:

@@ -90,6 +90,14 @@ def minimize(
     return Minimum(path[-1].copy(), float(values[-1]), status, path, values)
 
 
+def trend(costs: Array) -> str:
+    """How a descent that ran out of steps was going: "overshooting", "steepening" or "falling"."""
+    if costs[-1] > costs[0]:
+        return "overshooting"
+    falls = -np.diff(costs)
+    return "steepening" if len(falls) and falls[-1] > 100 * abs(falls[0]) else "falling"
+
+
 def _status(
     cost: Callable[[Value], Value],
     x: Array,

@@ -2,7 +2,8 @@
 const form = document.querySelector("form"), parts = all(document, "main > section"), [first] = parts;
 const lang = document.documentElement.lang, due = new Set();
 const PATIENCE = 250, REST = 200; // ms before a newer request supersedes; before the other parts follow
-const earlier = {}; // the last good value of each control, for one that goes and comes back
+// What each control held in its last good run, for one that goes and comes back.
+const earlier = JSON.parse(sessionStorage[`earlier ${location.pathname}`] ?? "{}");
 let good = null; // the settings of the run that is shown
 let turn = 0, changes = 0, sent = -Infinity, timer, complaint;
 
@@ -32,7 +33,7 @@ async function refresh() {
   if (answer.html) swap(part, answer.html);
   if (answer.html && part === first) {
     good = new URLSearchParams(answer.address);
-    Object.assign(earlier, Object.fromEntries(settings));
+    for (const { dataset: { name } } of form.children) good.has(name) ? earlier[name] = good.get(name) : delete earlier[name];
     for (const other of parts.slice(1)) due.add(other), other.setAttribute("aria-busy", true);
   }
   if (part === first || !answer.html) complain(answer.problems ?? {});
@@ -50,6 +51,7 @@ function remember() {
   const other = document.getElementById("language");
   other.search = `lang=${other.lang}&${good}`;
   sessionStorage[location.pathname] = good;
+  sessionStorage[`earlier ${location.pathname}`] = JSON.stringify(earlier);
   linkTabs();
 }
 
@@ -106,6 +108,16 @@ function align(control) {
   slider.ariaValueText = value;
 }
 
+// The field may also hold rows and questions that are not shown now. "Bought" ends a customer's row.
+function tick(control, field) {
+  const rows = field.getAttribute("aria-invalid") === "true" ? [] : field.value.split(","), tail = +(field.name === "answers");
+  all(control, "tr").slice(1).forEach((row, i) => {
+    const bits = all(row, "input").map(box => +box.checked).join(""), width = bits.length - tail, old = rows[i] ?? "";
+    rows[i] = bits.slice(0, width) + old.slice(width, old.length - tail) + bits.slice(width);
+  });
+  field.value = rows.join();
+}
+
 function editPoints(edit) {
   const points = form.elements.points;
   points.value = edit(points.value.split("\n").filter(line => line.trim())).join("\n");
@@ -116,9 +128,7 @@ form.onsubmit = event => event.preventDefault();
 form.oninput = ({ target }) => {
   const control = target.closest(".control"), field = control.querySelector("[name]");
   if (target.dataset.stops) field.value = +target.dataset.stops.split(" ")[target.value];
-  if (target.type === "checkbox") {
-    field.value = all(control, "tr").slice(1).map(row => all(row, "input").map(box => +box.checked).join("")).join();
-  }
+  if (target.type === "checkbox") tick(control, field);
   if (field.name === "steps" && form.elements.at) form.elements.at.value = ""; // to show the new end
   align(control);
   ask([first]);
