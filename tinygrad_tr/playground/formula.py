@@ -50,8 +50,8 @@ class Slope(Lesson):
     def read(cls, form: Form) -> Self:
         f = form.text("formula", "x^2 - sin(2*x) + y^2/2", _read_formula)
         point = [
-            form.number(f"at-{name}", 1 + i / 2, _PLACES, -1e9, 1e9, label=name)
-            for i, name in enumerate(f.names)
+            form.number(f"at-{name}", _usual(name), _PLACES, -1e9, 1e9, label=name)
+            for name in f.names
         ]
         if form.given.get("along", f.names[0]) not in f.names:  # the formula has lost it
             form.given = {**form.given, "along": f.names[0]}
@@ -207,6 +207,11 @@ class Slope(Lesson):
             "print(value, *gradient, secant, *end.x, end.status)",
         ]
         return "\n".join(lines)
+
+
+def _usual(name: str) -> float:
+    """1 for x, 1.5 for y, and so on: neighbours differ, so that 1 / (a - b) is finite."""
+    return 1 + (ord(name[0]) - ord("x")) % 4 / 2
 
 
 def _read_formula(text: str) -> Formula:

@@ -151,7 +151,7 @@ addEventListener("click", event => {
 addEventListener("moved", ({ target }) => {
   if (!target.dataset.steps) return;
   good.set("at", form.elements.at.value = target.dataset.steps.split(" ")[position(target)]);
-  ask([document.getElementById("step")], REST);
+  ask([document.getElementById("step"), ...all(document, "#run.stale")], REST);
 });
 
 document.getElementById("save").onclick = async ({ target }) => {
