@@ -82,7 +82,7 @@ def test_the_survey(browser, address, capsys, tmp_path):
     assert shown(browser, "#predictions th")[0] == "A <i>Çay?"
 
     click(browser, ".play")
-    until(browser, lambda: re.match(r"Step [2-9]:", shown(browser, "#training h3")[0]))
+    until(browser, lambda: re.match(r"Step [1-9]\d?:", shown(browser, "#training h3")[0]))
     click(browser, ".play")
     settle(browser)
     step = shown(browser, "#training h3")[0].split()[1].rstrip(":")

@@ -13,7 +13,7 @@ from ..checking import Report, gradcheck
 from ..compiler import unavailable
 from ..engine import Array, gradients
 from ..locales import mistake, say
-from ..text import printable
+from ..text import heartbeat, printable
 from ..training import Diverged, survey
 from ..training.survey import Recipe, Run
 from ..viz.networks import MOST_NEURONS
@@ -164,6 +164,7 @@ class Survey(Lesson):
         run = self.run
 
         def weaker_gradient(step: int) -> float:
+            heartbeat.get()()
             model = survey.with_weights(run.model, run.weights[step])
             cost = run.cost(model, self.recipe.rows(step))
             return min(map(largest, gradients(cost, model.parameters())))
@@ -171,6 +172,7 @@ class Survey(Lesson):
         at = max(self.steps, key=weaker_gradient) if self.at is None else self.at
         model, rows = survey.with_weights(run.model, run.weights[at]), self.recipe.rows(at)
         check = gradcheck(lambda: run.cost(model, rows), wrt=model.parameters())
+        heartbeat.get()()
         return Step(at, (rows + 1).tolist(), Tour(run.cost(model, rows), lr=self.recipe.lr), check)
 
     def descents(self) -> tuple[Chart, list[Rival]]:
