@@ -177,18 +177,17 @@ class Survey(Lesson):
 
     def descents(self) -> tuple[Chart, list[Rival]]:
         """GD, SGD and mini-batch from the same start."""
-        rivals, count = [], len(self.x)
+        rivals = []
         steps = survey.spread(most := min(self.recipe.steps, MOST_STEPS))
         for name in survey.OPTIMIZERS:
             recipe = self.recipe._replace(optimizer=name, steps=most)
             try:
-                run = _trained(recipe, self.compile, tuple(steps))
+                same = recipe == self.recipe and steps == self.steps
+                run = self.run if same else _trained(recipe, self.compile, tuple(steps))
             except Diverged as error:
                 rivals.append(Rival(name, [], np.empty(0), 0, 0, error.step))
                 continue
-            size = min(recipe.size() or count, count)
-            epochs, batches = divmod(most, -(-count // size))
-            seen = epochs * count + batches * size
+            seen = recipe.sampler(most).position
             rivals.append(Rival(name, steps, _losses(run), seen, run.right()))
         losses = np.concatenate([rival.losses for rival in rivals])
         return Chart(StepScale(say("step"), steps), height_scale(say("loss"), losses)), rivals

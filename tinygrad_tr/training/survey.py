@@ -60,11 +60,17 @@ class Recipe(NamedTuple):
         """The most rows in a step; None for all."""
         return {"gd": None, "sgd": 1, "minibatch": self.batch_size}[self.optimizer]
 
+    def sampler(self, step: int) -> Sampler:
+        """Training's sampler after `step` steps. Its position counts the rows that were seen."""
+        (sampler := Sampler(self.size(), self.seed)).begin(len(self.customers))
+        epochs, batches = divmod(step, sampler.per_epoch)
+        sampler.position = epochs * sampler.n + batches * sampler.size
+        return sampler
+
     def rows(self, step: int) -> Array:
         """The customers that training sees next, after `step` steps."""
-        (sampler := Sampler(self.size(), self.seed)).begin(count := len(self.customers))
-        epoch, batch = divmod(step, sampler.per_epoch)
-        return sampler.rows(epoch * count, count)[batch * sampler.size :][: sampler.size]
+        sampler = self.sampler(step)
+        return sampler.rows(sampler.position, int(sampler.sizes(1)[0]))
 
 
 class Run(NamedTuple):
